@@ -1,0 +1,1 @@
+"""A benchmark for differentiable Viterbi layers."""

@@ -1,0 +1,1 @@
+"""Tracks, datasets, features and mixing."""
