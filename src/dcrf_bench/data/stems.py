@@ -1,0 +1,64 @@
+"""Tracks whose audio is a file."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import soundfile
+
+from dcrf_bench.data.labels import Notes
+from dcrf_bench.data.manifest import TrackEntry
+from dcrf_bench.data.tracks import Recording, Voice
+from dcrf_bench.errors import InputError
+from dcrf_bench.settings.catalogue import DATASETS
+from dcrf_bench.settings.run import DatasetSettings
+
+
+def root_of(dataset: DatasetSettings) -> Path:
+    """The folder that the user named."""
+    known = DATASETS[dataset.name]
+    advice = f"name the {known.title} folder with dataset.root or {known.root_variable}"
+    if dataset.root is None:
+        raise InputError(f"no folder is set: {advice}")
+    root = Path(dataset.root).expanduser()
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder: {advice}")
+    return root
+
+
+@dataclass(frozen=True)
+class Stem:
+    name: str
+    voice: Voice
+    instrument: str
+    audio: Path
+    notes: Notes
+
+    def entry(self) -> TrackEntry:
+        try:
+            with self.audio.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
+        except OSError as error:
+            raise InputError(f"cannot read {self.audio}: {error.strerror}") from error
+        digest.update(self.notes.to_bytes())
+        return TrackEntry(
+            name=self.name, voice=self.voice, instrument=self.instrument, digest=digest.hexdigest()
+        )
+
+    def sample_rate(self) -> int:
+        try:
+            return soundfile.info(self.audio).samplerate
+        except soundfile.LibsndfileError as error:
+            raise self._unreadable(error) from error
+
+    def read(self) -> Recording:
+        try:
+            channels, rate = soundfile.read(self.audio, dtype="float32", always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise self._unreadable(error) from error
+        samples = channels.mean(axis=1)
+        return Recording(self.name, self.voice, str(self.audio), samples, rate, self.notes)
+
+    def _unreadable(self, error: soundfile.LibsndfileError) -> InputError:
+        cause = error.error_string if self.audio.exists() else "No such file"
+        return InputError(f"cannot read {self.audio} as audio: {cause}")
