@@ -1,0 +1,1 @@
+"""From a score to audio: the parts of the rendered dataset."""
