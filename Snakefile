@@ -1,0 +1,18 @@
+# Audio to report. `snakemake --cores all` runs the study that config.yaml describes.
+
+
+configfile: "config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"  # download, manifest, features
+include: "workflow/rules/runs.smk"  # train, evaluate
+include: "workflow/rules/tuning.smk"  # propose
+include: "workflow/rules/report.smk"  # collect, illustrate, report, track
+
+
+rule all:
+    default_target: True
+    input:
+        REPORT / "index.html",
+        RESULTS / ".tracked",

@@ -1,0 +1,3 @@
+from dcrf_bench.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""The `dcrf-bench` command. Each subcommand imports what it needs, so that all start quickly."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from dcrf_bench.errors import InputError
+
+
+def _job(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.settings.jobs import JOBS
+
+    if arguments.stage not in JOBS:
+        raise InputError(f"there is no stage {arguments.stage!r}; there are {', '.join(JOBS)}")
+    job = JOBS[arguments.stage].model_validate_json(arguments.description)
+    import_module(f"dcrf_bench.stages.{job.stage}").run(job)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.report.page import write_report
+    from dcrf_bench.results import Results
+
+    write_report(Results.load(arguments.results), arguments.report)
+
+
+def _track(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.stages.track import track
+
+    track(arguments.results)
+
+
+def _ui(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.stages.track import browse
+
+    browse(arguments.results, arguments.port)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dcrf-bench", description="Studies run with `make` or `snakemake --cores all`."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    ui = commands.add_parser("ui", help="browse every finished study in MLflow, on localhost")
+    ui.add_argument("--results", type=Path, default=Path("results"), help="default: results")
+    ui.add_argument("--port", type=int, default=5000, help="default: 5000")
+    ui.set_defaults(run=_ui)
+
+    report = commands.add_parser("report", help="write a study's report from its result files")
+    report.add_argument("results", type=Path, help="such as results/demo")
+    report.add_argument("report", type=Path, help="such as reports/demo")
+    report.set_defaults(run=_report)
+
+    track = commands.add_parser("track", help="bring MLflow up to date with a study's results")
+    track.add_argument("results", type=Path, help="such as results/demo")
+    track.set_defaults(run=_track)
+
+    job = commands.add_parser("job", help="run one job (the workflow calls this)")
+    job.add_argument("stage")
+    job.add_argument("description", help="the job as JSON")
+    job.set_defaults(run=_job)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        sys.exit(f"dcrf-bench: {error}")

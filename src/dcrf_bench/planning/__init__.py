@@ -1,0 +1,1 @@
+"""From a study to its jobs. Imports no torch, because the Snakefile loads it."""

@@ -1,0 +1,144 @@
+"""A whole study as jobs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from dcrf_bench.files import read_json
+from dcrf_bench.planning.identity import digest, source_digest
+from dcrf_bench.planning.planner import Planner, named_root
+from dcrf_bench.settings.jobs import JOBS, EvaluateJob, Job, ProposeJob, TrainJob, Trial
+from dcrf_bench.settings.study import Study, Tuning, Variant, changed, flatten
+
+MOST_SHOWN = 6
+
+
+class Pending(Exception):
+    """Planning cannot go on before a job has run."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One seed of one variant. Several results may share a training run."""
+
+    experiment: str
+    variant: Variant
+    tuned: bool
+    run: TrainJob
+    evaluation: EvaluateJob
+
+    @property
+    def name(self) -> str:
+        return f"tuned: {self.variant.name}" if self.tuned else self.variant.name
+
+
+@dataclass(frozen=True)
+class Search:
+    """The finished tuning of one variant."""
+
+    id: str  # the same however many trials it has
+    variant: Variant
+    trials: list[Trial]
+    scores: list[float]
+
+    @property
+    def best(self) -> int:
+        return self.scores.index(max(self.scores))
+
+
+def _must_exist(job: Job) -> None:
+    if not job.output.exists():
+        raise Pending(job.output)
+
+
+class Plan:
+    def __init__(self, study: Study, wait_for: Callable[[Job], object] = _must_exist) -> None:
+        self.study = study
+        self.planner = Planner(study, wait_for)
+        self.results = cache(self._results)
+        self.searches = cache(self._searches)
+        for experiment in study.enabled:
+            for dataset in {variant.settings.dataset for variant in study.variants(experiment)}:
+                named_root(dataset)  # a missing folder is refused before any job starts
+
+    def outputs(self, experiment: str) -> list[Path]:
+        """Every file that an experiment's tables are made from."""
+        jobs = [job for row in self.results(experiment) for job in (row.run, row.evaluation)]
+        trials = [trial for search in self.searches(experiment) for trial in search.trials]
+        return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
+
+    def summary(self, stage: str) -> Job:
+        """The `collect` or `illustrate` job, which take in the whole study."""
+        key = digest(
+            self.study.model_dump(exclude={"device", "jobs_per_gpu"}),
+            [self.outputs(experiment) for experiment in self.study.enabled],
+            source_digest(f"dcrf_bench.stages.{stage}"),
+        )
+        fields = {"folder": self.planner.folder, "id": key, "study": self.study}
+        return JOBS[stage].model_validate(fields)
+
+    def shown(self) -> list[Result]:
+        """The runs that the report's example shows: the leading experiment's first seed."""
+        results = self.results(self.study.leading_experiment)
+        return [row for row in results if row.run.seed == 0][:MOST_SHOWN]
+
+    def job(self, stage: str, name: str) -> Job:
+        """A job by its id, also in a process that has not planned it yet."""
+        if (stage, name) not in self.planner.jobs:
+            fresh = Plan(self.study)
+            for experiment in self.study.enabled:
+                with suppress(Pending):
+                    fresh.results(experiment)
+            self.planner.jobs |= fresh.planner.jobs
+        return self.planner.jobs[stage, name]
+
+    def _results(self, experiment: str) -> list[Result]:
+        variants = [(variant, False) for variant in self.study.variants(experiment)]
+        for search in self.searches(experiment):
+            point = search.trials[search.best].point
+            settings = changed(search.variant.settings, point)
+            variants.append((Variant(search.variant.changes | point, settings), True))
+        results = []
+        for variant, tuned in variants:
+            for seed in self.study.seeds_of(experiment):
+                run = self.planner.train(variant.settings, seed)
+                evaluation = self.planner.evaluate(variant.settings, run)
+                results.append(Result(experiment, variant, tuned, run, evaluation))
+        return results
+
+    def _searches(self, experiment: str) -> list[Search]:
+        tuning = self.study.experiments[experiment].tune
+        if tuning is None:
+            return []
+        return [self._search(variant, tuning) for variant in self.study.variants(experiment)]
+
+    def _search(self, variant: Variant, tuning: Tuning) -> Search:
+        """Follow the rounds of proposals. A trial's runs are ordinary training jobs."""
+        planner = self.planner
+        search = dict(sorted(tuning.search.items()))
+        untuned = {key: flatten(variant.settings)[key] for key in search}
+        origin = planner.train(variant.settings, seed=0).id
+        search_id = digest(origin, tuning.model_dump(exclude={"trials"}))
+        trials: list[Trial] = []
+        while True:
+            # The round after the last trial proposes nothing: it waits for the last scores.
+            count = tuning.trials_at_once if len(trials) < tuning.trials else 0
+            job = ProposeJob(
+                folder=planner.folder,
+                id=f"{search_id}-{len(trials)}-{count}",
+                search_id=search_id,
+                search=search,
+                untuned=untuned,
+                earlier=trials,
+                count=count,
+            )
+            planner.wait_for(planner.add(job))
+            proposal = read_json(job.output)
+            if count == 0:
+                return Search(search_id, variant, trials, proposal["scores"])
+            for point in proposal["points"][: tuning.trials - len(trials)]:
+                settings = changed(variant.settings, point)
+                runs = [planner.train(settings, seed).output for seed in range(tuning.seeds)]
+                trials = [*trials, Trial(point=point, runs=runs)]

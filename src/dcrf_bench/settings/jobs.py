@@ -1,0 +1,137 @@
+"""What each job of the workflow is told. Its id is a digest of all that its result depends on."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from dcrf_bench.settings.run import DatasetSettings, FeatureSettings, RunSettings, SplitSettings
+from dcrf_bench.settings.study import Range, Study
+
+
+class Job(BaseModel):
+    stage: ClassVar[str]  # its rule, and its module in dcrf_bench.stages
+    pattern: ClassVar[str]  # where its output lies under `folder`
+
+    folder: Path
+    id: str
+
+    @property
+    def output(self) -> Path:
+        return self.folder / self.pattern.format(id=self.id)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return []
+
+
+class DownloadJob(Job):
+    stage = "download"
+    pattern = "{id}.complete"
+
+    dataset: DatasetSettings
+
+    @property
+    def root(self) -> Path:
+        return self.folder / self.id
+
+
+class ManifestJob(Job):
+    stage = "manifest"
+    pattern = "manifests/{id}.json"
+
+    dataset: DatasetSettings
+    split: SplitSettings
+
+
+class FeaturesJob(Job):
+    stage = "features"
+    pattern = "features/{id}.npz"
+
+    dataset: DatasetSettings
+    song: str
+    features: FeatureSettings
+
+
+class NetworkJob(Job):
+    """A job that runs a network. Where it runs is no part of its id."""
+
+    settings: RunSettings
+    device: str
+    jobs_per_gpu: int
+    validation: list[Path]
+
+
+class TrainJob(NetworkJob):
+    stage = "train"
+    pattern = "runs/{id}/run.json"
+
+    seed: int
+    train: list[Path]
+
+    @property
+    def weights(self) -> Path:
+        return self.output.with_name("weights.pt")
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.train, *self.validation]
+
+
+class EvaluateJob(NetworkJob):
+    stage = "evaluate"
+    pattern = "evaluations/{id}.json"
+
+    weights: Path
+    test: list[Path]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.weights, *self.validation, *self.test]
+
+
+class Trial(BaseModel):
+    point: dict[str, float]
+    runs: list[Path]  # the run.json of each seed
+
+
+class ProposeJob(Job):
+    stage = "propose"
+    pattern = "proposals/{id}.json"
+
+    search_id: str
+    search: dict[str, Range]
+    untuned: dict[str, float | None]
+    earlier: list[Trial]
+    count: int
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [run for trial in self.earlier for run in trial.runs]
+
+
+class CollectJob(Job):
+    stage = "collect"
+    pattern = "study.json"
+
+    study: Study
+
+
+class IllustrateJob(CollectJob):
+    stage = "illustrate"
+    pattern = "illustrations.npz"
+
+
+JOBS: dict[str, type[Job]] = {
+    job.stage: job
+    for job in (
+        DownloadJob,
+        ManifestJob,
+        FeaturesJob,
+        TrainJob,
+        EvaluateJob,
+        ProposeJob,
+        CollectJob,
+        IllustrateJob,
+    )
+}

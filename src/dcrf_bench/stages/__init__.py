@@ -1,0 +1,1 @@
+"""One thin command for each rule of the workflow."""

@@ -1,0 +1,72 @@
+"""Work out the arrays behind the report's pictures of transitions and of one mixture."""
+
+import numpy as np
+import torch
+
+from dcrf_bench.crf import DCRF, soft_viterbi, viterbi
+from dcrf_bench.data.cache import INACTIVE, SongFeatures
+from dcrf_bench.data.mixing import every_pair, mix
+from dcrf_bench.files import replacing
+from dcrf_bench.models.dcrf import band
+from dcrf_bench.planning.plan import Plan, Result
+from dcrf_bench.settings.jobs import IllustrateJob
+from dcrf_bench.training.weights import load_network
+
+SIR_DB = 5.0
+SECONDS = 10
+BAND_GAMMAS = (3.0, 1.0, 0.3)
+
+
+@torch.no_grad()
+def run(job: IllustrateJob) -> None:
+    torch.set_num_threads(1)
+    plan = Plan(job.study)
+    shown = plan.shown()
+    arrays = _example(shown)
+    arrays["intervals"] = np.concatenate(
+        [_melodic_intervals(SongFeatures.load(path)) for path in shown[0].run.train]
+    )
+    runs = {row.run.id: row.run for name in job.study.enabled for row in plan.results(name)}
+    for name, trained in runs.items():
+        temporal = load_network(trained.weights, trained.settings).temporal
+        if isinstance(temporal, DCRF):
+            arrays[f"transitions/{name}"] = temporal.weight.detach().numpy()
+    with replacing(job.output) as scratch:
+        np.savez_compressed(scratch, allow_pickle=False, **arrays)
+
+
+def _example(shown: list[Result]) -> dict[str, np.ndarray]:
+    """The start of the first test pair: a fixed choice, not one that flatters a module."""
+    first = shown[0].evaluation
+    song = SongFeatures.load(first.test[0])
+    mixture = every_pair(song, SIR_DB)[0]
+    frames = round(SECONDS * first.settings.features.frame_rate)
+    cpu = torch.device("cpu")
+    spectra = mix([mixture], first.settings.mixing, cpu).spectra
+    arrays = {
+        "mixture": np.array(
+            [song.song, song.names[mixture.target], song.names[mixture.interferer]]
+        ),
+        "sir_db": np.array(SIR_DB),
+        "spectrogram": spectra[0, :frames].numpy(),
+        "truth": mixture.classes[:frames],
+    }
+    for row in shown:
+        job = row.evaluation
+        if job.test[0] == first.test[0]:
+            heard = mix([mixture], job.settings.mixing, cpu).spectra
+            output = load_network(job.weights, job.settings)(heard)
+            arrays[f"output/{row.name}"] = output[0, :frames].exp().numpy()
+
+    scores = load_network(first.weights, first.settings).front_end(spectra[:, :frames])
+    transitions = band(scores.shape[-1])
+    for gamma in BAND_GAMMAS:
+        arrays[f"band/{gamma:g}"] = soft_viterbi(scores, transitions, gamma)[0].numpy()
+    arrays["viterbi"] = viterbi(scores, transitions)[0].numpy()
+    return arrays
+
+
+def _melodic_intervals(song: SongFeatures) -> np.ndarray:
+    """The step in semitones at each change of pitch, in every track."""
+    steps = np.concatenate([np.diff(pitches[pitches != INACTIVE]) for pitches in song.pitches])
+    return steps[steps != 0]

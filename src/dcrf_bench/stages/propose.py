@@ -1,0 +1,17 @@
+"""Score a search's trials so far, on validation alone, and propose the next ones."""
+
+from statistics import fmean
+
+from dcrf_bench import tuning
+from dcrf_bench.files import read_json, write_json
+from dcrf_bench.settings.jobs import ProposeJob
+
+
+def run(job: ProposeJob) -> None:
+    finished = [
+        (trial.point, fmean(read_json(run)["validation_accuracy"] for run in trial.runs))
+        for trial in job.earlier
+    ]
+    tuning.store(job.folder / "optuna.db", job.search_id, job.search, finished)
+    points = tuning.propose(job.search, job.untuned, finished, job.count)
+    write_json(job.output, {"scores": [score for _, score in finished], "points": points})

@@ -1,0 +1,1 @@
+"""Fitting one run and scoring one run, from cached features."""

@@ -1,0 +1,57 @@
+"""Sharing a machine's GPUs among jobs."""
+
+import getpass
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from dcrf_bench.errors import InputError
+
+
+@contextmanager
+def gpu_slot(gpus: Sequence[str], jobs_per_gpu: int, locks: Path) -> Iterator[int]:
+    """Wait for a free share of one of `gpus`, emptiest first, and yield its place in the list.
+
+    A share is a file lock, so the operating system frees it when a job is killed.
+    """
+    while True:
+        for share in range(jobs_per_gpu):
+            for index, gpu in enumerate(gpus):
+                name = hashlib.sha256(gpu.encode()).hexdigest()[:12]  # MIG ids hold slashes
+                try:
+                    held = FileLock(locks / f"gpu-{name}-{share}.lock").acquire(blocking=False)
+                except Timeout:
+                    continue
+                with held:
+                    yield index
+                return
+        time.sleep(0.2)
+
+
+def visible_gpus() -> list[str]:
+    """The machine's ids of the GPUs that torch calls cuda:0, cuda:1 and so on."""
+    count = torch.cuda.device_count()
+    inherited = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if inherited is None:
+        return [str(index) for index in range(count)]
+    return [gpu.strip() for gpu in inherited.split(",")][:count]
+
+
+@contextmanager
+def claim_device(wanted: str, jobs_per_gpu: int) -> Iterator[torch.device]:
+    """The device for one job. `wanted` is auto, cpu or cuda."""
+    if wanted == "cpu" or not torch.cuda.is_available():
+        if wanted == "cuda":
+            raise InputError("device: cuda was asked for, but torch finds no GPU")
+        yield torch.device("cpu")
+        return
+    locks = Path(tempfile.gettempdir()) / f"dcrf-bench-{getpass.getuser()}"
+    with gpu_slot(visible_gpus(), jobs_per_gpu, locks) as index, torch.cuda.device(index):
+        yield torch.device("cuda", index)

@@ -1,0 +1,59 @@
+import shlex
+import sys
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.planning.identity import source_digest
+from dcrf_bench.planning.plan import Plan
+from dcrf_bench.planning.planner import DOWNLOADS
+from dcrf_bench.settings.study import load_study
+
+
+def wait_for(job):
+    getattr(checkpoints, job.stage).get(id=job.id)
+
+
+try:
+    plan = Plan(load_study(config), wait_for)
+except InputError as error:
+    sys.exit(f"The settings cannot be used.\n{error}")
+
+RESULTS = plan.planner.folder
+REPORT = Path("reports") / plan.study.study
+COMMAND = f"{shlex.quote(sys.executable)} -m dcrf_bench"
+RUN_JOB = COMMAND + " job {rule} {params.job:q}"
+study_lock = FileLock(RESULTS / ".lock", thread_local=False)
+
+
+wildcard_constraints:
+    id=r"[\w-]+",
+
+
+onstart:
+    try:
+        study_lock.acquire(blocking=False)
+    except Timeout:
+        raise WorkflowError(f"Another Snakemake is running the study {plan.study.study}.")
+
+
+def needed(output, paths):
+    """Features are a cache: deleting or rebuilding them redoes no finished job."""
+    features = [path for path in paths if path.parent.name == "features"]
+    others = [path for path in paths if path.parent.name != "features"]
+    return others + [ancient(path) for path in features if path.exists() or not output.exists()]
+
+
+def inputs_of(stage):
+    def inputs(wildcards):
+        job = plan.job(stage, wildcards.id)
+        return needed(job.output, job.inputs)
+
+    return inputs
+
+
+def description_of(stage):
+    # Snakemake does not compare a param whose function takes `input`. That is wanted: a
+    # description also holds the device and the dataset's folder, which change no result.
+    return lambda wildcards, input: plan.job(stage, wildcards.id).model_dump_json()

@@ -1,0 +1,31 @@
+checkpoint download:
+    output:
+        DOWNLOADS / "{id}.complete",
+    params:
+        job=description_of("download"),
+    message:
+        "Downloading {wildcards.id}"
+    shell:
+        RUN_JOB
+
+
+checkpoint manifest:
+    output:
+        RESULTS / "manifests/{id}.json",
+    params:
+        job=description_of("manifest"),
+    message:
+        "Listing and splitting {wildcards.id}"
+    shell:
+        RUN_JOB
+
+
+rule features:
+    output:
+        RESULTS / "features/{id}.npz",
+    params:
+        job=description_of("features"),
+    message:
+        "Caching a song's features as {wildcards.id}"
+    shell:
+        RUN_JOB

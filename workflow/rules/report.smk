@@ -1,0 +1,64 @@
+# A function for each experiment, so that one which waits for tuning holds up no other.
+EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.study.enabled]
+
+
+def example_features(wildcards):
+    shown = plan.shown()[0]
+    return needed(RESULTS / "illustrations.npz", [*shown.run.train, shown.evaluation.test[0]])
+
+
+rule collect:
+    input:
+        *EXPERIMENTS,
+    output:
+        summary=RESULTS / "study.json",
+        tables=[RESULTS / f"{name}.csv" for name in ("metrics", "pairs", "curves", "trials")],
+    params:
+        id=lambda wildcards: plan.summary("collect").id,
+        job=lambda wildcards, input: plan.summary("collect").model_dump_json(),
+    message:
+        "Collecting the results in {output.summary}"
+    shell:
+        RUN_JOB
+
+
+rule illustrate:
+    input:
+        *EXPERIMENTS,
+        example_features,
+    output:
+        RESULTS / "illustrations.npz",
+    params:
+        id=lambda wildcards: plan.summary("illustrate").id,
+        job=lambda wildcards, input: plan.summary("illustrate").model_dump_json(),
+    message:
+        "Working out the examples"
+    shell:
+        RUN_JOB
+
+
+rule report:
+    input:
+        rules.collect.output,
+        rules.illustrate.output,
+    output:
+        REPORT / "index.html",
+    params:
+        source=source_digest("dcrf_bench.report.page"),
+    message:
+        "Writing {output}"
+    shell:
+        COMMAND + " report {RESULTS:q} {REPORT:q}"
+
+
+rule track:
+    input:
+        rules.collect.output,
+        rules.illustrate.output,
+    output:
+        touch(RESULTS / ".tracked"),
+    localrule: True
+    message:
+        "Bringing MLflow up to date"
+    shell:
+        COMMAND + " track {RESULTS:q}"

@@ -1,0 +1,15 @@
+# One round of a search. Its trials are ordinary training jobs, and the next round waits for them.
+checkpoint propose:
+    input:
+        inputs_of("propose"),
+    output:
+        RESULTS / "proposals/{id}.json",
+    params:
+        job=description_of("propose"),
+    # The rounds follow one another, so they go first and other runs fill the idle cores.
+    priority: 1
+    localrule: True
+    message:
+        "Tuning round {wildcards.id}"
+    shell:
+        RUN_JOB
