@@ -18,4 +18,4 @@ experiments:
   gamma_sweep: {seeds: 3}
   gamma_decoding: {seeds: 3}
   gamma_tuning:
-    tune: {trials: 10, seeds: 2}
+    tune: {trials: 8, seeds: 2}

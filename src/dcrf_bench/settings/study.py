@@ -48,9 +48,9 @@ class Tuning(Section):
 class Experiment(Section):
     title: str | None = None
     """Its heading in the report."""
-    set: dict[str, Any] = {}
+    set: dict[str, Any] = Field(default_factory=dict)
     """Settings that all its runs share."""
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Settings with several values. Each combination is a variant."""
     tune: Tuning | None = None
     """Adds, beside each variant, one whose settings Optuna has chosen on validation."""
