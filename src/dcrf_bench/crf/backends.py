@@ -58,7 +58,7 @@ class Backend(Protocol):
 
 # Imported on first use, so that a GPU needs no Numba.
 MODULES = {"numba": "dcrf_bench.crf.cpu", "torch": "dcrf_bench.crf.portable"}
-DEFAULTS: dict[str, str] = {}
+DEFAULTS = {"cpu": "numba"}  # by device type; any other gets "torch"
 
 _forced: str | None = None
 

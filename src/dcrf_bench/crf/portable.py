@@ -200,5 +200,4 @@ def _centred(values: Tensor, theta: Tensor) -> Tensor:
 
 
 def _result(values: Tensor, chain: Chain) -> Tensor:
-    negligible = values.abs() < regimes.smallest_result(chain.scores.dtype)
-    return values.masked_fill(negligible, 0).to(chain.scores.dtype).contiguous()
+    return regimes.as_result(values, chain.scores.dtype)

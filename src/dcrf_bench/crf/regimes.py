@@ -27,6 +27,7 @@ import math
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from dcrf_bench.crf.chain import Chain
 
@@ -72,3 +73,7 @@ def smallest_result(dtype: torch.dtype) -> float:
     """Results below this become 0, so that the caller's next product is not subnormal either."""
     info = torch.finfo(dtype)
     return info.tiny / info.eps
+
+
+def as_result(values: Tensor, dtype: torch.dtype) -> Tensor:
+    return values.masked_fill(values.abs() < smallest_result(dtype), 0).to(dtype).contiguous()
