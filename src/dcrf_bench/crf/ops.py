@@ -121,7 +121,7 @@ def _scale(magnitudes: Tensor) -> float:
     return 2.0 ** min(max(exponent, -limit), limit)
 
 
-def _register_derivative(forward: Function, backward: Function, first_saved_output: int) -> None:
+def _register_derivative(forward: Any, backward: Any, first_saved_output: int) -> None:
     """Differentiate the first output of `forward`. Its other outputs only serve `backward`."""
 
     def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:

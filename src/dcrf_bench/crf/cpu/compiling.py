@@ -12,15 +12,15 @@ from typing import Any, TypeAlias
 
 import numba
 from filelock import FileLock
+from numba import extending
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
-from numba.extending import overload
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
 # Kernels allocate nothing, so taking a row of an array need not count references.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
@@ -52,7 +52,12 @@ class Kernel(CPUDispatcher):
 
 def helper(function: Callable[..., Any]) -> Any:
     """Decorates a function that only kernels call."""
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, **_OPTIONS | {"no_cpython_wrapper": True})
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """Decorates a function that takes types, and returns a signature and a generator of LLVM IR."""
+    return extending.intrinsic(function)
 
 
 def method(name: str) -> Any:
@@ -61,7 +66,7 @@ def method(name: str) -> Any:
     def function(*_: Any) -> None:
         raise TypeError(f"{name} can only be called from a kernel")
 
-    @overload(function, jit_options=_OPTIONS, strict=False)
+    @extending.overload(function, jit_options=_OPTIONS, strict=False)
     def resolve(owner: Any, *arguments: Any) -> Any:
         implementation = getattr(owner.instance_class, name)
         return lambda owner, *arguments: implementation(owner, *arguments)

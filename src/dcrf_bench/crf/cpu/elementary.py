@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from dcrf_bench.crf.cpu.compiling import intrinsic
 from dcrf_bench.crf.cpu.vectors import LANES, Vector, broadcast, call, constant, convert
 
 # Terms for an error below half an ulp, by the width of the type.

@@ -39,7 +39,7 @@ def _cutoff(transitions: Tensor, rate: float) -> float:
 
 @helper
 def _weigh(step: Any, belief: Array, j: int, level: Any, values: Array) -> tuple[Any, Any]:
-    """For the vector of states from j: `Σ w` and `Σ w values`, with terms `w` taken from `level`."""
+    """For the vector of states from j: `Σ w` and `Σ w values`, with `w` relative to `level`."""
     column = step.columns[j // LANES]
     weights = weighted = splat(0.0, belief)
     for i in range(len(column)):

@@ -11,10 +11,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from torch import Tensor
 
-from dcrf_bench.crf.cpu.compiling import Array, helper
+from dcrf_bench.crf.cpu.compiling import Array, helper, intrinsic
 from dcrf_bench.crf.cpu.vectors import REGISTER_BYTES, REGISTERS, broadcast, call, greater_of
 
 ROWS = 4

@@ -6,19 +6,21 @@ Nothing here is fast-math: infinities keep their meaning, and sums keep their or
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
-    ","
-)
+from dcrf_bench.crf.cpu.compiling import intrinsic
+
+_TARGET = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
+_FEATURES = _TARGET.split(",")
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 16 if "+sse2" in _FEATURES and "+avx512f" not in _FEATURES else 32
 LANES = REGISTER_BYTES // 4
