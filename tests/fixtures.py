@@ -1,5 +1,6 @@
 """Tiny synthetic recordings whose labels are known."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -64,3 +65,92 @@ def write_bach10(
         scipy.io.savemat(folder / f"{song}-GTF0s.mat", {"GTF0s": f0s})
         scipy.io.savemat(folder / f"{song}-GTNotes.mat", {"GTNotes": cell_array(voices)})
     return root
+
+
+CHORALEBRICKS_SONGS = (
+    "Anonymous_AusMeinesHerzensGrunde",
+    "Bach_IchStehAnDeinerKrippe",
+    "Drese_JesuGehVoran",
+    "Jan_DuGrosserSchmerzensmann",
+    "Vulpius_ChristusDerIstMeinLeben",
+)
+# Each track's instrument and first pitch. It plays that, a rest, and then a tone higher.
+CHORALEBRICKS_TRACKS = {
+    "01_fl": ("Flute", 81),
+    "01_tp": ("Trumpet", 69),
+    "02_eh": ("English horn", 64),
+    "04_bar": ("Baritone", 48),
+}
+
+
+def write_choralebricks(root: Path, release: str = "1.1.0") -> Path:
+    """Write one-second tracks in the layout of release 1.0.1 or 1.1.0. Returns the top folder."""
+    top, old = root / "01_AudioAndAnnotations", release.startswith("1.0")
+    listed = [
+        f"song_id;{'voice' if old else 'part'};instrument;path_audio;path_f0;path_notes;"
+        "date;performer;room;microphone;comments"
+    ]
+    for song in CHORALEBRICKS_SONGS:
+        for part in ("tracks", "tracks_normalized", "annotations"):
+            (top / song / part).mkdir(parents=True)
+        for name, (instrument, pitch) in CHORALEBRICKS_TRACKS.items():
+            notes = [(0.11, 0.41, pitch), (0.51, 0.91, pitch + 2)]
+            audio = harmonic_tones(notes, 1.0, 44_100)
+            soundfile.write(top / song / "tracks_normalized" / f"{name}.wav", audio, 44_100)
+            _write_annotations(top / song / "annotations" / name, notes, old)
+            voice = int(name[:2])
+            who = f"{voice};{name[3:]}" if old else f"{'SATB'[voice - 1]};{instrument}"
+            files = f"{name}.wav;{name}_f0_filled.csv;{name}_notes.csv"
+            listed.append(f"{song};{who};{files};2023-05-04;P1;Übungsraum;;")
+        for stray in ("tracks/01_tp.wav", "tracks_normalized/03_eh.wav", "annotations/chords.csv"):
+            (top / song / stray).write_bytes(b"stray")
+    _write_lines(top / "metadata_tracks.csv", listed)
+    if not old:
+        _write_lines(top / "VERSION", [release])
+    return top
+
+
+def _write_annotations(stem, notes, old):
+    def hz(pitch):
+        return 442 * 2 ** ((pitch - 69) / 12)
+
+    if old:
+        lines = ["TIME,VALUE,DURATION,LEVEL,LABEL"]
+        lines += [f"{start:.9f},{hz(p):.3f},{end - start:.9f},0.8," for start, end, p in notes]
+    else:
+        lines = [
+            "start_sec;end_sec;dur_sec;pitch;pitch_name;pitch_written;pitch_written_name;"
+            "pitch_dev_cents;midi_velocity"
+        ]
+        lines += [f"{a:.3f};{b:.3f};{b - a:.3f};{p};X;{p - 12};X;;102" for a, b, p in notes]
+    _write_lines(Path(f"{stem}_notes.csv"), lines)
+
+    separator = "," if old else ";"
+    lines = [f"t{separator}f0"]
+    for time in np.arange(0, 44_100, 256) / 44_100:
+        f0 = sum(hz(pitch) for start, end, pitch in notes if start <= time < end)
+        lines.append(f"{time}{separator}{f0:.3f}")
+    _write_lines(Path(f"{stem}_f0_filled.csv"), lines)
+
+
+def _write_lines(path, lines):
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def magnitudes(song):
+    """(tracks, frames, bins) of a song's features."""
+    return np.hypot(song.cqt[:, 0], song.cqt[:, 1])
+
+
+def best_label_shift(song, track):
+    """The (frames, bins) by which a track's labels must move to lie on the most energy."""
+    reach = 4
+    power = np.pad(magnitudes(song)[track] ** 2, ((reach, reach), (reach, 36)))
+    frames = np.flatnonzero(song.pitches[track] >= 0)
+    bins = 3 * (song.pitches[track, frames] - 24)
+
+    def energy(shift):
+        rows, columns = frames + reach + shift[0], bins + reach + shift[1]
+        return power[rows, columns].sum() + power[rows, columns + 36].sum()
+
+    return max(itertools.product(range(-reach, reach + 1), repeat=2), key=energy)

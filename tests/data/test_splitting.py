@@ -1,0 +1,48 @@
+import pytest
+
+from dcrf_bench.data.splitting import assign_splits
+from dcrf_bench.errors import InputError
+from dcrf_bench.settings.run import SplitSettings
+
+TUNES = {song: song for song in "jihgfedcba"} | {"h": "g"}
+
+
+def split(tunes=TUNES, **lists):
+    """The test, validation and training songs, each as a string of one-letter ids."""
+    assigned = assign_splits(tunes, SplitSettings(**{k: tuple(v) for k, v in lists.items()}))
+    return tuple(
+        "".join(sorted(song for song in assigned if assigned[song] == name))
+        for name in ("test", "validation", "train")
+    )
+
+
+@pytest.mark.parametrize(
+    ("lists", "expected"),
+    [
+        ({}, ("abc", "d", "efghij")),
+        ({"test": "cd"}, ("cd", "e", "abfghij")),
+        ({"test": "ij"}, ("ij", "a", "bcdefgh")),
+        ({"test": "ef"}, ("ef", "gh", "abcdij")),
+        ({"validation": "a"}, ("bcd", "a", "efghij")),
+        ({"train": "abcd"}, ("efgh", "i", "abcd")),
+        ({"train": "a", "validation": "b", "test": "j"}, ("j", "b", "a")),
+    ],
+)
+def test_lists_override_the_default_and_a_tune_stays_whole(lists, expected):
+    assert split(**lists) == expected
+
+
+@pytest.mark.parametrize("lists", [{"test": "g"}, {"test": "g", "train": "h"}])
+def test_a_list_that_parts_a_tune_is_refused(lists):
+    with pytest.raises(InputError, match=r"split\.test has g without h"):
+        split(**lists)
+
+
+def test_an_unknown_song_is_refused_with_the_known_ones():
+    with pytest.raises(InputError, match=r"split\.validation: .*'z'.* a, b, c, d, e"):
+        split(validation="z")
+
+
+def test_too_few_songs_are_refused():
+    with pytest.raises(InputError, match=r"no song is left for split\.train"):
+        split({song: song for song in "abcd"})
