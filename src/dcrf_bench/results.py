@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dcrf_bench.errors import InputError
@@ -48,3 +49,11 @@ class Results:
             for name in ("metrics", "curves", "trials")
         }
         return cls(folder, summary, **tables)
+
+    def illustrations(self) -> dict[str, np.ndarray]:
+        """Empty for shared results: these arrays hold weights, and a stretch of the data."""
+        path = self.folder / "illustrations.npz"
+        if not path.exists():
+            return {}
+        with np.load(path) as arrays:
+            return dict(arrays)

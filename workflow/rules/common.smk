@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dcrf_bench.errors import InputError
-from dcrf_bench.planning.identity import source_digest
+from dcrf_bench.planning.identity import PACKAGE, digest, source_digest
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.planning.planner import DOWNLOADS
 from dcrf_bench.settings.study import load_study
@@ -25,6 +26,11 @@ REPORT = Path("reports") / plan.study.study
 COMMAND = f"{shlex.quote(sys.executable)} -m dcrf_bench"
 RUN_JOB = COMMAND + " job {rule} {params.job:q}"
 study_lock = FileLock(RESULTS / ".lock", thread_local=False)
+
+# Otherwise glibc hands each step's tensors back to the system, and the page faults that bring
+# them in again cost about a tenth of a training step.
+for name in ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"):
+    os.environ.setdefault(name, str(2**30))
 
 
 wildcard_constraints:

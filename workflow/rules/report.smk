@@ -45,6 +45,7 @@ rule report:
         REPORT / "index.html",
     params:
         source=source_digest("dcrf_bench.report.page"),
+        template=digest((PACKAGE / "report/templates/index.html").read_bytes()),
     message:
         "Writing {output}"
     shell:

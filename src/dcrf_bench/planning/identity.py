@@ -28,7 +28,7 @@ def source_digest(*modules: str) -> str:
     while waiting:
         module = waiting.pop()
         if module not in code and not module.startswith(_NEUTRAL):
-            code[module], imported = _read_module(module)
+            code[module], imported = _read_module(PACKAGE, module)
             waiting += imported
     return digest({module: text for module, text in code.items() if text})
 
@@ -46,12 +46,12 @@ def folder_stamp(folder: Path) -> str:
 
 
 @cache
-def _read_module(module: str) -> tuple[str, list[str]]:
+def _read_module(package: Path, module: str) -> tuple[str, list[str]]:
     """A module's bare code and what it imports. Names that are not our modules have neither."""
     top, *parts = module.split(".")
-    base = PACKAGE.joinpath(*parts)
+    base = package.joinpath(*parts)
     paths = [path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()]
-    if top != PACKAGE.name or not paths:
+    if top != package.name or not paths:
         return "", []
     tree = ast.parse(paths[0].read_bytes())
     imported = []

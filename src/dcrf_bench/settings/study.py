@@ -188,14 +188,14 @@ def _short(value: Any) -> str:
 
 
 def _unknown(key: str) -> str:
-    known = [*flatten(RunSettings()), *Study.model_fields]
-    close = [name for name in difflib.get_close_matches(key, known, n=1) if name != key]
-    by_last_part = {name.rpartition(".")[2]: name for name in known if "." in name}
-    parts = difflib.get_close_matches(key.rpartition(".")[2], by_last_part, n=1, cutoff=0.8)
+    known = list(flatten(RunSettings()))
     if key in RunSettings.model_fields:
         return f"name one setting in it, such as {next(k for k in known if k.startswith(key))}"
-    close = close or [by_last_part[part] for part in parts]
-    return "unknown setting" + (f"; did you mean {close[0]}?" if close else "")
+    # Each setting can be found by its whole key, or by its last part alone.
+    spellings = {name.rpartition(".")[2]: name for name in reversed(known)}
+    spellings |= {name: name for name in [*known, *Study.model_fields] if name != key}
+    close = difflib.get_close_matches(key, spellings, n=1)
+    return "unknown setting" + (f"; did you mean {spellings[close[0]]}?" if close else "")
 
 
 def _explain(error: ValidationError) -> str:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ def make_optimizer(network: Network, settings: RunSettings) -> torch.optim.Optim
     training = settings.training
     reads = TEMPORAL_MODULES[settings.model.temporal].reads
     factor = training.transition_lr_factor if "training.transition_lr_factor" in reads else 1
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": list(network.front_end.parameters())},
         {"params": list(network.temporal.parameters()), "lr": training.lr * factor},
     ]

@@ -1,0 +1,9 @@
+# From the top of the checkout: conda env create -f environment.yml (or mamba, micromamba).
+# Every version is pinned in pyproject.toml. Snakemake is not on conda-forge, so pip installs it all.
+name: dcrf-bench
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --editable .[dev]

@@ -1,0 +1,1 @@
+"""Tables, figures and the page, from a study's result files."""

@@ -1,0 +1,36 @@
+"""One run at a glance."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from dcrf_bench.report.plots import SIR_AXIS
+from dcrf_bench.report.sections.transitions import draw_matrix
+from dcrf_bench.report.style import panels, themed
+from dcrf_bench.results import Results
+from dcrf_bench.settings.catalogue import DATASETS
+
+
+def draw_run(results: Results, arrays: Mapping[str, np.ndarray], run: str, path: Path) -> None:
+    """Its learning curve, and its test accuracy and transitions where it has them."""
+    settings = results.summary["runs"][run]["settings"]
+    curve = results.curves[results.curves.run == run]
+    test = results.metrics[(results.metrics.run == run) & (results.metrics.split == "test")]
+    weight = arrays.get(f"transitions/{run}")
+    with themed():
+        figure, (first, *rest) = panels(1, 1 + (not test.empty) + (weight is not None), 3.2)
+        figure.suptitle(f"{run} ({DATASETS[settings['dataset.name']].title})")
+        first.plot(curve.epoch, curve.validation_accuracy)
+        first.set(xlabel="Epoch", ylabel="Validation accuracy")
+        if not test.empty:
+            for _, rows in test.groupby("evaluation", sort=False):
+                label = f"γ = {rows.decode_gamma.iloc[0]:.3g}"
+                rows = rows.drop_duplicates("sir_db")
+                rest[0].plot(rows.sir_db, rows.accuracy, marker="o", label=label)
+            rest[0].set(xlabel=SIR_AXIS, ylabel="Test accuracy")
+            if test.decode_gamma.nunique() > 1:
+                rest[0].legend(title="Decoded at")
+        if weight is not None:
+            draw_matrix(rest[-1], weight, settings["features.bins_per_semitone"])
+        figure.savefig(path)

@@ -1,0 +1,70 @@
+"""What Optuna tried and chose."""
+
+import pandas as pd
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from dcrf_bench.report.blocks import Picture, Section
+from dcrf_bench.report.experiment import Experiment, setting_name
+from dcrf_bench.report.style import palette, panels
+from dcrf_bench.report.tables import accuracy_table
+
+
+def search(experiment: Experiment, all_trials: pd.DataFrame) -> Section:
+    trials = all_trials[all_trials.experiment == experiment.name]
+    ranges = " and ".join(
+        f"{setting_name(key)} from {bounds['low']:g} to {bounds['high']:g}"
+        for key, bounds in experiment.search.items()
+    )
+    seeds = len(trials.runs.iloc[0].split())
+    method = (
+        f"Optuna searched {ranges} in {trials.trial.nunique()} trials. A trial's score is its best "
+        f"validation accuracy{f', averaged over {seeds} seeds' if seeds > 1 else ''}. The search "
+        "never sees the test chorales. Its choice was then trained with every seed and tested."
+    )
+    table, history = accuracy_table(experiment), _history(experiment, trials)
+    return Section(
+        experiment.name, experiment.title, [method, table, history], _findings(experiment)
+    )
+
+
+def _findings(experiment: Experiment) -> list[str]:
+    ratio = experiment.main_ratio
+    means = experiment.test_means(ratio)
+    variants = experiment.variants.values()
+    untuned = [variant for variant in variants if not variant["tuned"]]
+    tuned = [variant for variant in variants if variant["tuned"]]
+    findings = []
+    for before, after in zip(untuned, tuned, strict=True):
+        old, new = means.get(before["label"]), means.get(after["label"])
+        if before["settings"] == after["settings"]:
+            findings.append(f"{experiment.title}: no trial scored above {before['label']}.")
+        elif old is not None and new is not None:
+            findings.append(
+                f"{experiment.title}: at {ratio:g} dB, test accuracy is {new:.3f} with "
+                f"{after['label']} and {old:.3f} with {before['label']}."
+            )
+    return findings
+
+
+def _history(experiment: Experiment, trials: pd.DataFrame) -> Picture:
+    figure, (history, *others) = panels(1, 1 + len(experiment.search), 3.5, sharey=True)
+    searches = trials.groupby("variant", sort=False)
+    for (variant, rows), colour in zip(searches, palette(searches.ngroups), strict=True):
+        label = variant if searches.ngroups > 1 else "Best so far"
+        scores = rows.validation_accuracy
+        history.step(rows.trial, scores.cummax(), where="post", color=colour, label=label)
+        for axes, key in zip([history, *others], ["trial", *experiment.search], strict=True):
+            axes.scatter(rows[key], scores, color=colour, zorder=3)
+            axes.scatter(rows[key][rows.chosen], scores[rows.chosen], s=170, fc="none", ec="black")
+    history.set(xlabel="Trial", ylabel="Validation accuracy", title=f"History ({experiment.data})")
+    history.xaxis.set_major_locator(MaxNLocator(integer=True))
+    history.legend()
+    for axes, (key, bounds) in zip(others, experiment.search.items(), strict=True):
+        axes.set(xlabel=setting_name(key), title=f"By {setting_name(key)}")
+        axes.update_datalim([(bounds["low"], 0), (bounds["high"], 0)], updatey=False)
+        if bounds["log"]:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    return Picture(f"{experiment.name}.trials", "Every trial. The chosen one is ringed.", figure)

@@ -1,0 +1,52 @@
+"""The look that all figures share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+WIDTH = 10.0
+PITCH_CLASSES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    own: dict[Any, Any] = {
+        "font.sans-serif": ["DejaVu Sans"],
+        "savefig.dpi": 130,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a $ in a name is a dollar sign
+        "legend.frameon": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "grid.color": "#e6e6e6",
+    }
+    base = {**sns.axes_style("whitegrid"), **sns.plotting_context("notebook", font_scale=0.85)}
+    with matplotlib.rc_context(base | own):
+        yield
+
+
+def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def palette(count: int, ordered: bool = False) -> list[tuple[float, float, float]]:
+    return list(sns.color_palette("viridis" if ordered or count > 10 else "colorblind", count))
+
+
+def log_axis(axes: Axes, ticks: Sequence[float]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def octave_ticks(bins: int, bins_per_semitone: int) -> tuple[list[int], list[str]]:
+    places = list(range(0, bins, 12 * bins_per_semitone))
+    return places, [f"C{octave}" for octave in range(1, len(places) + 1)]

@@ -1,0 +1,98 @@
+"""What MLflow should show of a study: an entry for each run, search and trial."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dcrf_bench.results import Results
+from dcrf_bench.settings.study import unread_settings
+
+Series = dict[int, float]  # value by step
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str  # unique within the study, and the same from one sync to the next
+    name: str
+    params: dict[str, Any]
+    metrics: dict[str, Series]
+    tags: dict[str, str]
+    parent: str | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        content = json.dumps([self.name, self.params, self.metrics, self.tags], sort_keys=True)
+        digest = hashlib.sha256(content.encode())
+        for path in self.files:
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
+
+
+def entries(results: Results) -> Iterator[Entry]:
+    """Parents come before their children."""
+    for run in results.summary["runs"]:
+        yield _run(results, run)
+    for (experiment, search), trials in results.trials.groupby(["experiment", "search"]):
+        yield from _search(results, experiment, f"{experiment}/{search}", trials)
+
+
+def _run(results: Results, run: str) -> Entry:
+    record = results.summary["runs"][run]
+    curve = results.curves[results.curves.run == run]
+    rows = results.metrics[results.metrics.run == run]
+    metrics = {
+        column: dict(zip(curve.epoch.tolist(), curve[column].tolist(), strict=True))
+        for column in ("loss", "validation_accuracy", "lr")
+    }
+    metrics["best_validation_accuracy"] = {0: record["validation_accuracy"]}
+    for name in ("best_epoch", "seconds", "parameters"):
+        metrics[name] = {0: record[name]}
+    for row in rows.itertuples():
+        name = f"{row.split}_accuracy_{row.sir_db:g}dB"
+        if pd.notna(row.gamma) and row.decode_gamma != row.gamma:
+            name = f"decoded_at_{row.decode_gamma:g}/{name}".replace("+", "")
+        if metrics.get(name, {0: row.accuracy}) != {0: row.accuracy}:
+            name = f"{row.evaluation}/{name}"  # the same model on other test songs
+        metrics[name] = {0: row.accuracy}
+
+    in_trials = results.trials[[run in runs.split() for runs in results.trials.runs]]
+    tags = {
+        "kind": "run",
+        "experiments": ", ".join(dict.fromkeys([*rows.experiment, *in_trials.experiment])),
+        "mlflow.source.git.commit": record["commit"],
+        "commit": record["commit"],
+        "hardware": record["hardware"],
+    }
+    unread = unread_settings(record["settings"]["model.temporal"])
+    params = {key: value for key, value in record["settings"].items() if key not in unread}
+    folder = results.folder / "runs" / run
+    files = tuple(path for path in (folder / "weights.pt", folder / "run.json") if path.exists())
+    return Entry(run, run, params | {"seed": record["seed"]}, metrics, tags, files=files)
+
+
+def _search(results: Results, experiment: str, key: str, trials: pd.DataFrame) -> Iterator[Entry]:
+    ranges = results.summary["experiments"][experiment]["search"]
+    chosen = trials[trials.chosen].iloc[0]
+    scores = dict(zip(trials.trial.tolist(), trials.validation_accuracy.tolist(), strict=True))
+    yield Entry(
+        key,
+        f"{experiment} ({chosen.variant})",
+        {f"chosen.{setting}": float(chosen[setting]) for setting in ranges},
+        {"trial_score": scores, "best_validation_accuracy": {0: max(scores.values())}},
+        {"kind": "search", "experiments": experiment},
+    )
+    for trial in trials.to_dict("records"):
+        yield Entry(
+            f"{key}/{trial['trial']}",
+            f"trial {trial['trial']}",
+            {setting: trial[setting] for setting in ranges},
+            {"best_validation_accuracy": {0: trial["validation_accuracy"]}},
+            {"kind": "trial", "experiments": experiment, "runs": trial["runs"]},
+            parent=key,
+        )

@@ -1,0 +1,120 @@
+"""The local MLflow store that all studies in one results folder share."""
+
+import logging
+import os
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
+
+from dcrf_bench.results import Results
+from dcrf_bench.tracking.entries import Entry, entries
+
+KEY, FINGERPRINT, PARENT = "dcrf_bench.key", "dcrf_bench.fingerprint", "mlflow.parentRunId"
+DrawRun = Callable[[str, Path], None]
+
+
+def store_uri(root: Path) -> str:
+    return f"sqlite:///{root.resolve() / 'mlflow.db'}"
+
+
+def sync(results: Results, root: Path, draw_run: DrawRun) -> None:
+    """Leave exactly one live MLflow run for each entry. Runs of earlier settings stay."""
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    # MLflow creates its schema without a lock.
+    with FileLock(root / ".mlflow.lock"):
+        client = MlflowClient(store_uri(root))
+        experiment = _experiment(client, results.summary["study"], root)
+        live = _live_runs(client, experiment)
+        ids: dict[str, str] = {}
+        for entry in entries(results):
+            found = live[entry.key]
+            run = next(
+                (r for r in found if r.data.tags.get(FINGERPRINT) == entry.fingerprint), None
+            )
+            if run is None:
+                # MLflow cannot change what a run has logged. Its successor keeps the user's notes.
+                notes = {key: value for old in found for key, value in old.data.tags.items()}
+                run = _log(client, experiment, entry, notes, draw_run)
+            ids[entry.key] = run.info.run_id
+            if entry.parent and run.data.tags.get(PARENT) != ids[entry.parent]:
+                client.set_tag(run.info.run_id, PARENT, ids[entry.parent])
+            for old in found:
+                if old is not run:
+                    client.delete_run(old.info.run_id)
+
+
+def serve(root: Path, port: int) -> NoReturn:
+    """Become MLflow's server, on localhost only."""
+    options = {"--backend-store-uri": store_uri(root), "--host": "127.0.0.1", "--port": port}
+    flags = [f"{name}={value}" for name, value in options.items()]
+    # The job runner serves features that we do not use, and starts many processes.
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        *flags,
+        "--workers=1",
+        "--no-serve-artifacts",
+    ]
+    os.execve(sys.executable, command, environment)
+
+
+def _experiment(client: MlflowClient, study: str, root: Path) -> str:
+    experiment = client.get_experiment_by_name(study)
+    if experiment is None:
+        artifacts = (root / "mlflow.artifacts" / study).resolve().as_uri()
+        # Without this tag the UI opens on its pages for language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return client.create_experiment(study, artifacts, tags=kind)
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return experiment.experiment_id
+
+
+def _live_runs(client: MlflowClient, experiment: str) -> dict[str, list[Run]]:
+    runs = defaultdict(list)
+    token = None
+    while True:
+        page = client.search_runs([experiment], page_token=token)
+        for run in page:
+            runs[run.data.tags.get(KEY, "")].append(run)
+        if not (token := page.token):
+            return runs
+
+
+def _log(
+    client: MlflowClient, experiment: str, entry: Entry, notes: dict[str, str], draw_run: DrawRun
+) -> Run:
+    tags = notes | entry.tags | {KEY: entry.key, FINGERPRINT: "", "mlflow.runName": entry.name}
+    run = client.create_run(experiment, tags=tags)
+    run_id, now = run.info.run_id, int(time.time() * 1000)
+    client.log_batch(
+        run_id,
+        metrics=[
+            Metric(name, value, now, step)
+            for name, series in entry.metrics.items()
+            for step, value in series.items()
+        ],
+        params=[Param(name, str(value)) for name, value in entry.params.items()],
+    )
+    for path in entry.files:
+        client.log_artifact(run_id, str(path))
+    if entry.tags["kind"] == "run":
+        with tempfile.TemporaryDirectory() as folder:
+            picture = Path(folder) / "overview.png"
+            draw_run(entry.key, picture)
+            client.log_artifact(run_id, str(picture))
+    client.set_terminated(run_id)
+    # Last, so that a run which a kill left half logged is replaced by the next sync.
+    client.set_tag(run_id, FINGERPRINT, entry.fingerprint)
+    return run

@@ -1,0 +1,62 @@
+"""Result files with round numbers, written by hand."""
+
+import pandas as pd
+
+from dcrf_bench.files import write_json
+from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.settings.study import changed, flatten
+
+# Test accuracy at 5 dB for seeds 0 and 1. At 20 dB it is 0.1 higher.
+ACCURACY = {"none": (0.70, 0.72), "dcrf_t": (0.80, 0.86)}
+
+
+def write_results(folder, accuracy=ACCURACY, dataset="rendered", title="Modules", song="one"):
+    metrics, curves, runs, variants = [], [], {}, {}
+    for temporal, by_seed in accuracy.items():
+        changes = {"model.temporal": temporal}
+        settings = flatten(changed(RunSettings(), changes | {"dataset.name": dataset}))
+        variants[temporal] = {"changes": changes, "tuned": False, "data": "d", "settings": settings}
+        for seed, value in enumerate(by_seed):
+            run = f"{temporal}-{seed}"
+            runs[run] = {
+                "seed": seed,
+                "settings": settings,
+                "parameters": 413 * (temporal != "none"),
+                "best_epoch": 20,
+                "validation_accuracy": 0.6,
+                "seconds": 1.0,
+                "commit": "abc123",
+                "versions": {"torch": "2"},
+                "hardware": "abacus",
+            }
+            (folder / "runs" / run).mkdir(parents=True, exist_ok=True)
+            (folder / "runs" / run / "weights.pt").write_text(run)
+            curves += [
+                {"run": run, "epoch": epoch, "loss": 1, "validation_accuracy": score, "lr": 0.1}
+                for epoch, score in ((10, 0.5), (20, 0.6))
+            ]
+            shared = {"experiment": "modules", "variant": temporal, "temporal": temporal}
+            shared |= {"dataset": dataset, "seed": seed, "run": run, "evaluation": run}
+            shared |= {"gamma": 1, "decode_gamma": 1, "pairs_left_out": 0}
+            shared["parameters"] = runs[run]["parameters"]
+            conditions = (("validation", 5, 0.6), ("test", 5, value), ("test", 20, value + 0.1))
+            metrics += [
+                shared | {"split": split, "sir_db": ratio, "accuracy": score}
+                for split, ratio, score in conditions
+            ]
+    pd.DataFrame(metrics).to_csv(folder / "metrics.csv", index=False)
+    pd.DataFrame(curves).to_csv(folder / "curves.csv", index=False)
+    (folder / "trials.csv").write_text("experiment,search,runs\n")
+    songs = [{"id": song, "split": "test", "tracks": []}]
+    summary = {
+        "format": 1,
+        "study": folder.name,
+        "leading_experiment": "modules",
+        "experiments": {
+            "modules": {"title": title, "grid": [*changes], "search": {}, "variants": variants}
+        },
+        "data": {"d": {"dataset": dataset, "release": "1", "credit": "Ours", "songs": songs}},
+        "runs": runs,
+    }
+    write_json(folder / "study.json", summary)
+    return folder

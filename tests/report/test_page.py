@@ -1,0 +1,64 @@
+import re
+
+import pandas as pd
+import pytest
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.report.page import write_report
+from dcrf_bench.results import Results
+from tests.made_up_results import write_results
+
+
+def report(tmp_path, **options):
+    write_report(Results.load(write_results(tmp_path / "study", **options)), tmp_path / "report")
+    return (tmp_path / "report/index.html").read_text(encoding="utf-8")
+
+
+def test_the_table_and_sentences_come_from_the_results(tmp_path):
+    page = report(tmp_path)
+    assert "0.830 ± 0.042" in page  # of 0.80 and 0.86
+    assert "test accuracy is: dCRF-T 0.830, None 0.710" in page
+    assert "by 0.100 (None), 0.100 (dCRF-T)" in page
+    assert "Published (other data: ChoraleBricks)" in page
+    table = pd.read_csv(tmp_path / "report/tables/modules.accuracy.csv", keep_default_na=False)
+    assert table["This study (rendered audio) 20 dB mean"].tolist() == pytest.approx([0.81, 0.93])
+    for path in (tmp_path / "report/tables").iterdir():
+        assert "rendered audio" in path.read_text(encoding="utf-8")
+
+    assert all(source.startswith("data:") for source in re.findall('src="([^"]*)"', page))
+    links = re.findall('href="([^"#][^"]*)"', page)
+    assert {link.rpartition(".")[2] for link in links} == {"csv", "tex", "pdf"}
+    assert all((tmp_path / "report" / link).is_file() for link in links)
+
+
+def test_other_results_give_other_sentences(tmp_path):
+    page = report(tmp_path, accuracy={"none": (0.8,), "dcrf_t": (0.6,)}, dataset="choralebricks")
+    assert "test accuracy is: None 0.800, dCRF-T 0.600" in page
+    assert "other data" not in page
+    assert "Rendered" not in page
+
+
+def test_names_stay_text(tmp_path):
+    page = report(tmp_path, title="<b>bold</b>", song="=1+1 <i> 50% a_b")
+    assert "<b>" not in page
+    assert "<i>" not in page
+    tables = tmp_path / "report/tables"
+    assert ",'=1+1 <i>" in (tables / "provenance.csv").read_text(encoding="utf-8")
+    assert r"$<$i$>$ 50\% a\_b" in (tables / "provenance.tex").read_text(encoding="utf-8")
+
+
+def test_a_new_report_removes_its_own_old_files_and_no_others(tmp_path):
+    figures = tmp_path / "report/figures"
+    figures.mkdir(parents=True)
+    for name in ("old.pdf", "mine.pdf"):
+        (figures / name).touch()
+    (tmp_path / "report/.files.json").write_text('["figures/old.pdf"]')
+    report(tmp_path)
+    assert not (figures / "old.pdf").exists()
+    assert (figures / "mine.pdf").exists()
+
+
+def test_results_of_an_unknown_format_are_refused(tmp_path):
+    (tmp_path / "study.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="format 99"):
+        Results.load(tmp_path)

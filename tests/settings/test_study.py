@@ -1,0 +1,93 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from snakemake.utils import update_config
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.settings.study import flatten, load_study
+
+ROOT = Path(__file__).parents[2]
+
+
+def study(text):
+    return load_study({"enabled": ["a"], "experiments": {"a": {}}} | yaml.safe_load(text))
+
+
+def test_a_grid_is_every_combination_on_top_of_set_and_the_shared_settings():
+    variants = study(
+        """
+        training: {epochs: 7}
+        experiments:
+          a:
+            set: {mixing.rms: 0.2}
+            grid: {model.temporal: [dcrf, dcrf_t], model.gamma: [1, 0.5]}
+        """
+    ).variants("a")
+    assert [variant.name for variant in variants] == [
+        "model.temporal=dcrf, model.gamma=1",
+        "model.temporal=dcrf, model.gamma=0.5",
+        "model.temporal=dcrf_t, model.gamma=1",
+        "model.temporal=dcrf_t, model.gamma=0.5",
+    ]
+    last = variants[-1].settings
+    assert (last.training.epochs, last.mixing.rms, last.model.gamma) == (7, 0.2, 0.5)
+
+
+def test_a_rate_that_yaml_reads_as_text_is_a_number():
+    loaded = study("{training: {lr: 1e-3}, experiments: {a: {grid: {model.gamma: [1e-1]}}}}")
+    assert loaded.training.lr == 0.001
+    assert loaded.variants("a")[0].changes == {"model.gamma": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: {gama: 1}", "model.gama: unknown setting; did you mean model.gamma"),
+        ("gama: 1", "gama: unknown setting; did you mean model.gamma"),
+        ("model: {gamma: 0}", "model.gamma: .*greater than 0"),
+        ("model: {gamma: .nan}", "model.gamma: .*finite"),
+        ("model: {gamma: yes}", "model.gamma: expected a number"),
+        ("model: {temporal: crf}", "model.temporal: expected one of none, bilstm"),
+        ("training: {epochs: 2.5}", "training.epochs"),
+        ("training: {sir_db: [40, 0]}", "training.sir_db"),
+        ("features: {bins: 400}", "features.bins reaches past"),
+        ("split: {train: [x, y], test: [y]}", "'y' .* split.train and split.test"),
+        ("study: ../elsewhere", "study: "),
+        ("study: reference", "study: .*kept"),
+        ("enabled: [b]", "enabled: there is no experiment 'b'"),
+        ("experiments: {a: {gird: {}}}", "experiments.a.gird: unknown"),
+        ("experiments: {a: {set: {model.gama: 1}}}", "experiments.a: model.gama: unknown"),
+        ("experiments: {a: {set: {model: {gamma: 1}}}}", "such as model.temporal"),
+        ("experiments: {a: {grid: {model.gamma: [1, -1]}}}", "experiments.a: model.gamma"),
+        ("experiments: {a: {grid: {model.gamma: [1, 1.0]}}}", "listed twice"),
+        ("experiments: {a: {grid: {model.gamma: []}}}", "experiments.a.grid.model.gamma"),
+        ("experiments: {a: {grid: {model.lstm_units: [1, 2]}}}", "has no effect"),
+        ("experiments: {a: {set: {model.gamma: 1}, grid: {model.gamma: [2]}}}", "more than one"),
+        ("experiments: {a: {tune: {search: {model.gamma: {low: 2, high: 1}}}}}", "below high"),
+        ("experiments: {a: {tune: {search: {training.epochs: {low: 1, high: 9}}}}}", "real-valued"),
+        ("experiments: {a: {tune: {search: {evaluation.gamma: {low: 1, high: 9}}}}}", "scored"),
+        ("seeds: 1000000", "1,000,000 runs"),
+    ],
+)
+def test_bad_settings_are_refused_by_key(text, message):
+    with pytest.raises(InputError, match=message):
+        study(text)
+
+
+@pytest.mark.parametrize("name", ["bach10", "choralebricks"])
+def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
+    config = yaml.safe_load((ROOT / "config.yaml").read_bytes())
+    update_config(config, yaml.safe_load((ROOT / f"workflow/studies/{name}.yaml").read_bytes()))
+    loaded = load_study(config)
+    assert flatten(loaded.variants("modules")[-1].settings) == flatten(RunSettings()) | {
+        "dataset.name": name
+    }
+    assert len(loaded.seeds_of("modules")) == 5
+    assert (loaded.training.epochs, loaded.training.lr) == (500, 0.001)
+
+
+def test_the_manual_lists_every_setting():
+    manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    assert [key for key in flatten(RunSettings()) if f"`{key}`" not in manual] == []
