@@ -8,6 +8,12 @@ from pathlib import Path
 
 from dcrf_bench.errors import InputError
 
+# Commands that parse their own options: their module, and their line of help.
+_OWN_OPTIONS = {
+    "speed": ("dcrf_bench.speed.command", "time the layer beside its peers"),
+    "check-gpu": ("dcrf_bench.checks.command", "test and time the layer on a GPU"),
+}
+
 
 def _job(arguments: argparse.Namespace) -> None:
     from dcrf_bench.settings.jobs import JOBS
@@ -57,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     track.add_argument("results", type=Path, help="such as results/demo")
     track.set_defaults(run=_track)
 
+    for name, (_, summary) in _OWN_OPTIONS.items():
+        commands.add_parser(name, help=summary)
+
     job = commands.add_parser("job", help="run one job (the workflow calls this)")
     job.add_argument("stage")
     job.add_argument("description", help="the job as JSON")
@@ -65,8 +74,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        arguments.run(arguments)
+        if words and words[0] in _OWN_OPTIONS:
+            import_module(_OWN_OPTIONS[words[0]][0]).main(words[1:])
+        else:
+            arguments = _parser().parse_args(words)
+            arguments.run(arguments)
     except InputError as error:
         sys.exit(f"dcrf-bench: {error}")
