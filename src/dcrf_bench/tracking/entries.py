@@ -61,10 +61,10 @@ def _run(results: Results, run: str) -> Entry:
             name = f"{row.evaluation}/{name}"  # the same model on other test songs
         metrics[name] = {0: row.accuracy}
 
-    in_trials = results.trials[[run in runs.split() for runs in results.trials.runs]]
+    searches = [t.experiment for t in results.trials.itertuples() if run in t.runs.split()]
     tags = {
         "kind": "run",
-        "experiments": ", ".join(dict.fromkeys([*rows.experiment, *in_trials.experiment])),
+        "experiments": ", ".join(dict.fromkeys([*rows.experiment, *searches])),
         "mlflow.source.git.commit": record["commit"],
         "commit": record["commit"],
         "hardware": record["hardware"],
