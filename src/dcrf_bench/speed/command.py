@@ -1,0 +1,112 @@
+"""The options of `dcrf-bench speed`, and the files that it writes."""
+
+import argparse
+import importlib
+import math
+import shlex
+import sys
+from pathlib import Path
+
+import torch
+
+from dcrf_bench.crf import backends
+from dcrf_bench.errors import InputError
+from dcrf_bench.files import write_text
+from dcrf_bench.speed import conditions, memory, page, record, schedule
+from dcrf_bench.speed.agreement import Disagreement
+from dcrf_bench.speed.record import Run
+from dcrf_bench.speed.worker import Setup
+
+_USUAL_LIMIT_BYTES = 6_000_000_000
+
+
+def main(argv: list[str]) -> None:
+    options = _parser().parse_args(argv)
+    folder = options.output
+    run = _stored(folder) if options.redraw else _measured(options, argv)
+    print(page.summary(run))
+    write_text(folder / page.FILE, page.whole(run, _drawn(run, folder)))
+    print(f"\nWritten to {folder / page.FILE}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dcrf-bench speed",
+        description="Check that the CRF layer and its peers agree, then time them.",
+    )
+    add = parser.add_argument
+    add("--quick", action="store_true", help="measure the targets only, with no plots")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="default: cpu")
+    add("--backend", choices=list(backends.MODULES), help="default: the device's own")
+    add("--output", type=Path, default=Path("reports/speed"), help="default: reports/speed")
+    add(
+        "--memory-limit",
+        type=float,
+        metavar="GB",
+        help="for one call; default: 6, or a third of the free memory if that is less",
+    )
+    add("--redraw", action="store_true", help="measure nothing; use the run in the output folder")
+    return parser
+
+
+def _measured(options: argparse.Namespace, argv: list[str]) -> Run:
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda was asked for, but torch finds no GPU")
+    backend, missing = _backend(options.backend, options.device)
+    setup = Setup(options.device, backend, torch.get_num_threads(), _limit(options.memory_limit))
+    try:
+        options.output.mkdir(parents=True, exist_ok=True)  # fail now, not after minutes
+    except OSError as error:
+        raise InputError(f"cannot write to {options.output}: {error.strerror}") from None
+    run = Run(conditions.describe(setup, shlex.join(["dcrf-bench", "speed", *argv])), missing)
+    try:
+        schedule.measure(setup, run, options.quick)
+    except Disagreement as error:
+        sys.exit(f"\ndcrf-bench: {error}")
+    run.save(options.output)
+    return run
+
+
+def _backend(wanted: str | None, device: str) -> tuple[str, dict[str, str]]:
+    """The backend to time, and the default one if it is missing."""
+    name = wanted or backends.DEFAULTS.get(device, "torch")
+    if name == "numba" and device != "cpu":
+        raise InputError(f"the numba backend runs on the CPU, not on {device}")
+    try:
+        importlib.import_module(backends.MODULES[name])
+    except ImportError as error:
+        if wanted:
+            raise InputError(f"the {name} backend cannot be loaded: {error}") from None
+        return "torch", {f"the {name} backend": str(error)}
+    return name, {}
+
+
+def _limit(gigabytes: float | None) -> int:
+    if gigabytes is None:
+        # Contestants keep their heaps while they take turns, so several can hold this much.
+        free = memory.available()
+        return min(_USUAL_LIMIT_BYTES, free // 3) if free else _USUAL_LIMIT_BYTES
+    if not 0 < gigabytes < math.inf:
+        raise InputError(f"--memory-limit must be positive and finite, got {gigabytes:g}")
+    return round(gigabytes * 1e9)
+
+
+def _stored(folder: Path) -> Run:
+    try:
+        return Run.load(folder)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / record.FILE} holds no stored run: {error}") from None
+
+
+def _drawn(run: Run, folder: Path) -> list[str]:
+    """The names of the plots. Those of an earlier run are removed, lest they pass for this one."""
+    if run.conditions["sweep_limit_seconds"] is None:
+        for name in ("time.png", "time.pdf", "memory.png", "memory.pdf"):
+            (folder / name).unlink(missing_ok=True)
+        return []
+    try:
+        from dcrf_bench.speed import plots
+    except ImportError as error:
+        print(f"\nNo plots were drawn ({error}). Use --redraw on a full install.")
+        return []
+    return plots.draw(run, folder)
