@@ -1,17 +1,18 @@
 """A test that asks for `regime` or `backend` runs on every backend. A new one is a row here."""
 
+from importlib.util import find_spec
+
 import pytest
 import torch
 
-from dcrf_bench.crf import regimes
+from dcrf_bench.checks.cases import PRODUCT_DTYPES, use_regime
 from dcrf_bench.crf.backends import use_backend
 
 BACKENDS = [("numba", "cpu"), ("torch", "cpu")]
 if torch.cuda.is_available():
     BACKENDS.append(("torch", "cuda"))
-
-# Taking faster regimes away sends the same inputs through the slower ones.
-PRODUCT_DTYPES = {"any": regimes.PRODUCT_DTYPES, "float64": (torch.float64,), "log": ()}
+    if find_spec("triton"):
+        BACKENDS.append(("triton", "cuda"))
 
 
 @pytest.fixture(autouse=True)
@@ -20,15 +21,21 @@ def _seed():
 
 
 @pytest.fixture(params=BACKENDS, ids="-".join)
-def backend(request):
-    name, device = request.param
+def backend_and_device(request):
+    return request.param
+
+
+@pytest.fixture
+def backend(backend_and_device):
+    name, device = backend_and_device
     with use_backend(name), torch.device(device):
         yield name
 
 
 @pytest.fixture(params=PRODUCT_DTYPES)
-def regime(request, backend, monkeypatch):
-    monkeypatch.setattr(regimes, "PRODUCT_DTYPES", PRODUCT_DTYPES[request.param])
+def regime(request, backend):
+    with use_regime(request.param):
+        yield
 
 
 @pytest.fixture

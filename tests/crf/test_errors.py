@@ -1,47 +1,15 @@
-"""Bad input is refused with a message that names the cause."""
+"""Bad input is refused with a message that names the cause. The contract covers bad scores."""
 
 import math
 
 import pytest
 import torch
 
-from dcrf_bench.crf import DCRF, nll, soft_score, soft_viterbi, viterbi
+from dcrf_bench.checks.contract.inputs import FUNCTIONS, nll_of_zeros
+from dcrf_bench.crf import DCRF, nll, soft_score, soft_viterbi
 from dcrf_bench.crf.backends import use_backend
 
-
-def nll_of_zeros(scores, transitions, **options):
-    return nll(scores, transitions, torch.zeros(scores.shape[:2], dtype=torch.int64), **options)
-
-
-every_function = pytest.mark.parametrize(
-    "function", [soft_viterbi, soft_score, viterbi, nll_of_zeros]
-)
-
-
-@every_function
-def test_no_legal_path(backend, function):
-    scores = torch.zeros(3, 6, 2)
-    scores[1, 1, 0] = scores[1, 3, 1] = -math.inf
-    with pytest.raises(ValueError, match="item 1 has no legal path"):
-        function(scores, torch.eye(2).log())
-    with pytest.raises(ValueError, match="item 2 has no legal path"):
-        function(scores, torch.full((2, 2), -math.inf), lengths=[1, 1, 2])
-
-
-@every_function
-@pytest.mark.parametrize(
-    ("frame", "message"),
-    [
-        ([0, math.nan], r"item 2 has a NaN or \+inf score in frame 4"),
-        ([math.inf, 0], r"item 2 has a NaN or \+inf score in frame 4"),
-        ([-math.inf, -math.inf], "item 2 has no legal path: frame 4"),
-    ],
-)
-def test_bad_scores(backend, function, frame, message):
-    scores = torch.zeros(3, 6, 2)
-    scores[2, 4] = torch.tensor(frame)
-    with pytest.raises(ValueError, match=message):
-        function(scores, torch.zeros(2, 2))
+every_function = pytest.mark.parametrize("function", FUNCTIONS)
 
 
 @every_function

@@ -13,6 +13,7 @@ In the terms used throughout, with `lse` the log-sum-exp at temperature γ:
 """
 
 import importlib
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
@@ -56,16 +57,29 @@ class Backend(Protocol):
         """The best paths and their totals."""
 
 
-# Imported on first use, so that a GPU needs no Numba.
-MODULES = {"numba": "dcrf_bench.crf.cpu", "torch": "dcrf_bench.crf.portable"}
-DEFAULTS = {"cpu": "numba"}  # by device type; any other gets "torch"
+# Imported on first use, so that a GPU needs no Numba and a CPU no Triton.
+MODULES = {
+    "numba": "dcrf_bench.crf.cpu",
+    "torch": "dcrf_bench.crf.portable",
+    "triton": "dcrf_bench.crf.gpu",
+}
+# By device type; any other gets "torch". CUDA moves to "triton" once `check-gpu` passes on a card.
+DEFAULTS = {"cpu": "numba", "cuda": "torch"}
+CUDA_VARIABLE = "DCRF_CUDA_BACKEND"  # in the environment, so that it reaches a study's jobs
 
 _forced: str | None = None
 
 
 def backend_for(device: torch.device) -> Backend:
-    name = _forced or DEFAULTS.get(device.type, "torch")
-    return cast(Backend, importlib.import_module(MODULES[name]))
+    return cast(Backend, importlib.import_module(MODULES[_forced or _default(device)]))
+
+
+def _default(device: torch.device) -> str:
+    if device.type == "cuda" and (name := os.environ.get(CUDA_VARIABLE)):
+        if name not in ("torch", "triton"):
+            raise ValueError(f"{CUDA_VARIABLE} must be torch or triton, got {name!r}")
+        return name
+    return DEFAULTS.get(device.type, "torch")
 
 
 @contextmanager
