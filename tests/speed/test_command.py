@@ -82,7 +82,11 @@ def test_a_disagreement_fails_the_command_and_writes_nothing(tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--redraw"], "holds no stored run"), (["--memory-limit", "0"], "must be positive")],
+    [
+        (["--redraw"], "holds no stored run"),
+        (["--memory-limit", "0"], "must be positive"),
+        (["--backend", "triton"], "no triton backend for"),
+    ],
 )
 def test_bad_options_are_named(tmp_path, options, message):
     with pytest.raises(SystemExit, match=message):

@@ -56,6 +56,16 @@ def test_each_result_is_checked(name, spoil):
         agreement.check(problem, right, right | {name: spoil(right[name])}, "peer")
 
 
+def test_a_drifting_peer_gets_more_room_in_its_gradients_only():
+    problem = make_problem(Case(Work.NLL, 1, 500, 5))
+    right = results(OURS, Work.NLL, problem)
+    gradient, loss = (right | {name: 1.005 * right[name]} for name in ("to_scores", "loss"))
+    agreement.check(problem, right, gradient, "peer", drifts=True)
+    for wrong, drifts in (gradient, False), (loss, True):
+        with pytest.raises(agreement.Disagreement):
+            agreement.check(problem, right, wrong, "peer", drifts)
+
+
 def test_a_path_may_differ_only_in_a_tie():
     problem = make_problem(Case(Work.VITERBI, 2, 500, 5))
     right = results(OURS, Work.VITERBI, problem)

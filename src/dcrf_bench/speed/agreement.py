@@ -15,7 +15,9 @@ class Disagreement(Exception):
     """Two contestants gave different results, so their times cannot be compared."""
 
 
-def check(problem: Problem, ours: Results, theirs: Results, who: str) -> float:
+def check(
+    problem: Problem, ours: Results, theirs: Results, who: str, drifts: bool = False
+) -> float:
     """The largest relative difference of any result. Raises if rounding cannot explain it."""
     worst = 0.0
     for name, expected in ours.items():
@@ -25,7 +27,8 @@ def check(problem: Problem, ours: Results, theirs: Results, who: str) -> float:
         if name == "paths":
             difference, allowed = _path_gap(problem, expected, actual), 100 * _EPSILON
         else:
-            difference, allowed = _distance(expected, actual), tolerance(problem)
+            difference = _distance(expected, actual)
+            allowed = _tolerance(problem, drifts and name.startswith("to_"))
         if not difference <= allowed:
             raise Disagreement(
                 f"{who} differs from the layer in {name} by {difference:.2g}; "
@@ -35,9 +38,13 @@ def check(problem: Problem, ours: Results, theirs: Results, who: str) -> float:
     return worst
 
 
-def tolerance(problem: Problem) -> float:
-    """Peers that sum path scores in float32 lose precision as frames / γ grows."""
-    return 1e-3 + 10 * _EPSILON * problem.scores.shape[1] / problem.gamma
+def _tolerance(problem: Problem, drifts: bool) -> float:
+    """A float32 path score is rounded in proportion to frames / γ.
+
+    A gradient that is never renormalised collects that error from each frame, as a random walk.
+    """
+    frames = problem.scores.shape[1]
+    return 1e-3 + 10 * _EPSILON * frames / problem.gamma * (frames**0.5 if drifts else 1)
 
 
 def _distance(expected: np.ndarray, actual: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import math
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -69,9 +70,10 @@ def _measured(options: argparse.Namespace, argv: list[str]) -> Run:
 
 def _backend(wanted: str | None, device: str) -> tuple[str, dict[str, str]]:
     """The backend to time, and the default one if it is missing."""
-    name = wanted or backends.DEFAULTS.get(device, "torch")
-    if name == "numba" and device != "cpu":
-        raise InputError(f"the numba backend runs on the CPU, not on {device}")
+    chosen = os.environ.get(backends.CUDA_VARIABLE) if device == "cuda" else None
+    name = wanted or chosen or backends.DEFAULTS[device]
+    if name not in backends.MODULES or (name, device) in (("numba", "cuda"), ("triton", "cpu")):
+        raise InputError(f"there is no {name} backend for --device {device}")
     try:
         importlib.import_module(backends.MODULES[name])
     except ImportError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from dcrf_bench.speed import losses, targets, units
-from dcrf_bench.speed.cases import Case
+from dcrf_bench.speed.cases import Case, Work
 from dcrf_bench.speed.contestants import OURS
 from dcrf_bench.speed.record import Measurement, Run
 from dcrf_bench.speed.targets import Target
@@ -61,6 +61,8 @@ def _target_row(target: Target, run: Run) -> list[str]:
         why = "skipped" if any(found.skipped for found in run.at(case).values()) else "missing"
         return [work, case.size, *layer, names, why, "–", wanted, "–"]
     against = verdict.rival.contestant
+    if case.work is Work.STEP:
+        against = f"Conv1d and {against}"
     if verdict.absent:
         against += f" (without {', '.join(verdict.absent)})"
     elif len(target.peers) > 1:
@@ -107,7 +109,7 @@ def _measurement_row(found: Measurement) -> list[str]:
         f"{units.number(lower * 1e3)} to {units.duration(upper)}" if found.calls > 1 else "",
         str(found.calls),
         units.megabytes(found.peak_bytes),
-        "" if found.difference is None else f"{found.difference:.0e}",
+        "" if found.difference is None else f"{found.difference:.1g}",
     ]
 
 

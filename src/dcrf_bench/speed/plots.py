@@ -46,13 +46,15 @@ def _figure(run: Run, quantity: str) -> Figure:
 
     present = {found.contestant for found in run.measurements}
     handles = [
-        Line2D([], [], label=name, **look) for name, look in _looks().items() if name in present
+        Line2D([], [], label=name, **look)
+        for name, look in _looks(quantity).items()
+        if name in present
     ]
     handles.append(Line2D([], [], label="the layer loses", **_LOSS))
     handles.append(Line2D([], [], label="skipped: over a limit", color="#444444", **_SKIP))
     figure.legend(handles=handles, loc="outside lower center", ncols=4)
     facts = run.conditions
-    machine = facts["gpu"] or f"{facts['processor']}, {facts['threads']} threads"
+    machine = facts["gpu"] or f"{facts['processor']}; threads: {facts['threads']}"
     what = "Median time and quartiles" if quantity == "time" else "Peak memory of a call"
     floor = "" if quantity == "time" else f", from {_LEAST_MEGABYTES} MB"
     figure.suptitle(f"{what}{floor}; lower is better\n{machine}", fontsize="medium")
@@ -62,9 +64,7 @@ def _figure(run: Run, quantity: str) -> Figure:
 def _panel(axes: Axes, run: Run, quantity: str, work: Work, sweep: Sweep) -> None:
     outcomes = dict(zip(sweep.values, map(run.at, sweep.cases(work)), strict=True))
     height = 0.97
-    for name, look in _looks().items():
-        if name == PRODUCTS.name and quantity == "memory":
-            continue
+    for name, look in _looks(quantity).items():
         own = {size: found[name] for size, found in outcomes.items() if name in found}
         points = {size: y for size, found in own.items() if (y := _value(found, quantity))}
         axes.plot(list(points), list(points.values()), **look)
@@ -99,7 +99,7 @@ def _value(found: Measurement, quantity: str) -> float | None:
     return None if found.peak_bytes is None else max(found.peak_bytes / 1e6, _LEAST_MEGABYTES)
 
 
-def _looks() -> dict[str, dict[str, Any]]:
+def _looks(quantity: str) -> dict[str, dict[str, Any]]:
     """Each contestant has a colour and a marker of its own, so that grey print works too."""
     colours = style.palette(len(CONTESTANTS))
     looks: dict[str, dict[str, Any]] = {
@@ -108,4 +108,6 @@ def _looks() -> dict[str, dict[str, Any]]:
     }
     looks[OURS.name] |= {"lw": 2.4, "ms": 5, "zorder": 3}
     looks[PRODUCTS.name] = {"color": "#777777", "ls": "--", "lw": 1.0}
+    if quantity == "memory":
+        del looks[PRODUCTS.name]
     return looks

@@ -3,7 +3,6 @@
 Apart, contestants share no heap and no thread pool, and one that passes a limit can be ended.
 """
 
-import math
 import multiprocessing
 import signal
 import sys
@@ -33,17 +32,15 @@ class ContestantProcess:
         self.contestant, self.setup = contestant, setup
         self._running: tuple[Any, Connection] | None = None
 
-    def ask(
-        self, method: str, *arguments: Any, seconds: float = math.inf, watch_memory: bool = False
-    ) -> Any:
-        """Call a method of the process's `Worker`."""
+    def ask(self, method: str, *arguments: Any, limit_seconds: float | None = None) -> Any:
+        """Call a method of the `Worker`. With a time limit, its memory is watched too."""
         process, connection = self._running or self._start()
         ceiling = memory.resident(process.pid) + self.setup.memory_limit
         began = time.perf_counter()
         try:
             connection.send((method, arguments))
-            while not connection.poll(_WATCH_SECONDS if watch_memory else None):
-                if time.perf_counter() - began > seconds:
+            while limit_seconds is not None and not connection.poll(_WATCH_SECONDS):
+                if time.perf_counter() - began > limit_seconds:
                     raise self._stopped("time")
                 if memory.resident(process.pid) > ceiling:
                     raise self._stopped("memory")

@@ -64,7 +64,7 @@ class Races:
             seconds = np.inf if contestant is OURS else 1.5 * effort.limit_seconds
             try:
                 process.ask("prepare", case.work, problem)
-                first = process.ask("first_call", seconds=seconds, watch_memory=True)
+                first = process.ask("first_call", limit_seconds=seconds)
             except Missing as error:
                 self.run.missing[f"{name} ({case.work})"] = str(error)
             except OverLimit as error:
@@ -76,7 +76,8 @@ class Races:
                     arithmetic = regime(case, problem, self.setup.backend)
                     entrants[name] = replace(entrants[name], regime=arithmetic)
                 elif contestant.answers:
-                    gap = agreement.check(problem, expected, first.results, f"{case}: {name}")
+                    who = f"{case}: {name}"
+                    gap = agreement.check(problem, expected, first.results, who, contestant.drifts)
                     entrants[name] = replace(entrants[name], difference=float(f"{gap:.2g}"))
             if not entrants:
                 break  # without the layer there is nothing to check a peer against

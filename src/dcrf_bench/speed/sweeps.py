@@ -22,7 +22,7 @@ class Sweep:
 
 SWEEPS = (
     Sweep("frames", (5, 50, 500, 5_000, 50_000), (1, 500, 207)),  # a long input comes alone
-    Sweep("states", (2, 8, 32, 207, 512, 1_024), (8, 500, 207)),
+    Sweep("states", (2, 8, 32, 207, 400, 1_024), (8, 500, 207)),
     Sweep("batch", (1, 2, 8, 32, 64), (8, 500, 207)),
 )
 

@@ -26,6 +26,7 @@ class Contestant:
     entries: Mapping[Work, str]  # "module:function"; imported only in the contestant's own process
     devices: tuple[str, ...] = ("cpu", "cuda")
     answers: bool = True  # False for a yardstick, which has no result to check
+    drifts: bool = False  # its gradients gather rounding errors along the sequence
     uses_jax: bool = False  # compiles while preparing, and keeps GPU memory that torch cannot see
 
 
@@ -42,7 +43,9 @@ ALGORITHM_1 = Contestant(
     "Algorithm 1", _entries("algorithm1", Work.THETA) | {Work.STEP: f"{__name__}.training:plain"}
 )
 DYNAMAX = Contestant("dynamax", _entries("dynamax_hmm", *_INFERENCE), uses_jax=True)
-PYTORCH_CRF = Contestant("pytorch-crf", _entries("pytorch_crf", Work.NLL, Work.VITERBI))
+PYTORCH_CRF = Contestant(
+    "pytorch-crf", _entries("pytorch_crf", Work.NLL, Work.VITERBI), drifts=True
+)
 LIBROSA = Contestant("librosa", _entries("librosa_sequence", Work.VITERBI), devices=("cpu",))
 PRODUCTS = Contestant("six torch.mm", _entries("products", Work.THETA), answers=False)
 
