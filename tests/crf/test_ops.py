@@ -7,12 +7,23 @@ from torch.testing import assert_close
 from dcrf_bench.crf import DCRF, ops
 
 
-@pytest.mark.parametrize("name", ["soft_viterbi", "soft_score", "viterbi"])
+@pytest.mark.parametrize("name", ["soft_viterbi", "soft_score", "nll", "viterbi"])
 def test_opcheck(backend, name):
     soft = name != "viterbi"
     tensors = torch.randn(2, 5, 3, requires_grad=soft), torch.randn(3, 3, requires_grad=soft)
-    arguments = *tensors, torch.tensor([5, 2]), *([0.7] if soft else [])
+    last = {"nll": [torch.randint(3, (2, 5))], "viterbi": []}.get(name, [0.7])
+    arguments = *tensors, torch.tensor([5, 2]), *last
     torch.library.opcheck(getattr(ops, name), arguments)
+
+
+@pytest.mark.parametrize("name", ["soft_viterbi", "soft_score", "nll"])
+def test_opcheck_of_the_backward_operations(name):
+    last = torch.randint(3, (2, 5)) if name == "nll" else 0.7
+    inputs = torch.randn(2, 5, 3), torch.randn(3, 3), torch.tensor([5, 2]), last
+    outputs = getattr(ops, name)(*inputs)
+    saved = outputs if name == "soft_viterbi" else outputs[1:]
+    arguments = *inputs, *saved, torch.randn_like(outputs[0])
+    torch.library.opcheck(getattr(ops, f"{name}_backward"), arguments)
 
 
 def test_one_compiled_graph_serves_every_length():

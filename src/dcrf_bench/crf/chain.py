@@ -26,18 +26,26 @@ class Chain:
     spread: float  # largest less smallest transition; inf if one is forbidden
 
     @classmethod
-    def of(cls, scores: Tensor, transitions: Tensor, lengths: Tensor, gamma: float) -> Self:
-        padding = padding_mask(lengths, scores.shape[1])
+    def of(
+        cls,
+        scores: Tensor,
+        transitions: Tensor,
+        lengths: Tensor,
+        gamma: float,
+        peaks: Tensor | None = None,
+    ) -> Self:
+        """A backward pass gives the `peaks` of its forward pass, to save reading the scores."""
+        scores, padding = scores.detach().contiguous(), padding_mask(lengths, scores.shape[1])
         lowest, highest = torch.stack(transitions.aminmax()).tolist()
         if not highest < math.inf:
             raise ValueError("transitions hold NaN or +inf; write a forbidden transition as -inf")
         peak = highest if highest > -math.inf else 0.0
         return cls(
-            scores=scores.detach().contiguous(),
+            scores=scores,
             transitions=(transitions.detach() - peak).contiguous(),
             lengths=lengths.contiguous(),
             gamma=gamma,
-            peaks=scores.detach().amax(-1).masked_fill(padding, 0).contiguous(),
+            peaks=scores.amax(-1).masked_fill_(padding, 0) if peaks is None else peaks,
             padding=padding,
             transition_peak=peak,
             spread=peak - lowest,
@@ -55,7 +63,9 @@ class Chain:
 
     def check(self) -> None:
         """Refuse lengths and scores that define no distribution."""
-        frames = self.scores.shape[1]
+        frames, lengths = self.scores.shape[1], self.lengths.tolist()
+        if min(lengths) >= 1 and max(lengths) <= frames and math.isfinite(self.peaks.sum()):
+            return  # the usual case, in few operations
         if (found := first((self.lengths < 1) | (self.lengths > frames))) is not None:
             raise ValueError(
                 f"batch item {found[0]} has length {int(self.lengths[found])}; "

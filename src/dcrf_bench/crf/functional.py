@@ -14,7 +14,6 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from dcrf_bench.crf import ops
-from dcrf_bench.crf.chain import padding_mask
 
 Lengths = Tensor | Sequence[int] | None
 
@@ -36,7 +35,7 @@ def soft_viterbi(
     tensor([[[0.5000, 0.5000]]])
     """
     scores, transitions, lengths = _prepare(scores, transitions, lengths, start, end)
-    theta, _, _ = ops.soft_viterbi(*_fit_to(gamma, scores, transitions), lengths, float(gamma))
+    theta, *_ = ops.soft_viterbi(*_fit_to(gamma, scores, transitions), lengths, float(gamma))
     return theta.to(scores.dtype)
 
 
@@ -55,7 +54,7 @@ def soft_score(
     tensor([8.])
     """
     scores, transitions, lengths = _prepare(scores, transitions, lengths, start, end)
-    totals, _ = ops.soft_score(*_fit_to(gamma, scores, transitions), lengths, float(gamma))
+    totals, *_ = ops.soft_score(*_fit_to(gamma, scores, transitions), lengths, float(gamma))
     return totals.to(scores.dtype)
 
 
@@ -94,19 +93,8 @@ def nll(
     """
     scores, transitions, lengths = _prepare(scores, transitions, lengths, start, end)
     _check_integers("states", states, scores.shape[:2])
-    log_partition, _ = ops.soft_score(scores, transitions, lengths, 1.0)
-    states = ops.checked_labels(states.to(scores.device, torch.int64), lengths, scores.shape[2])
-
-    padding = padding_mask(lengths, scores.shape[1])
-    visits = scores.gather(2, states[..., None]).squeeze(2).masked_fill(padding, 0)
-    # Unlike plain indexing, gather adds up its gradient in a fixed order on the CPU.
-    pairs = states[:, :-1] * scores.shape[2] + states[:, 1:]
-    moves = transitions.flatten().gather(0, pairs.flatten()).view_as(pairs)
-    moves = moves.masked_fill(padding[:, 1:], 0)
-    wide = log_partition.dtype
-    loss = log_partition - visits.sum(1, dtype=wide) - moves.sum(1, dtype=wide)
-    # Rounding can take a certain path just below 0. Mend the value and keep the gradient.
-    return (loss - loss.detach().clamp(max=0)).to(scores.dtype)
+    loss, *_ = ops.nll(scores, transitions, lengths, states.to(scores.device, torch.int64))
+    return loss.to(scores.dtype)
 
 
 def check_gamma(gamma: float) -> None:
@@ -151,11 +139,11 @@ def _prepare(
     lengths = lengths.long()
 
     scores = scores.to(dtype)
-    frame = torch.arange(frames, device=scores.device)[:, None]
-    if start is not None:
-        scores = scores + torch.where(frame == 0, start.to(dtype), 0)
-    if end is not None:
-        scores = scores + torch.where(frame == lengths[:, None, None] - 1, end.to(dtype), 0)
+    if start is not None or end is not None:
+        frame = torch.arange(frames, device=scores.device)[:, None]
+        for boundary, index in ((start, 0), (end, lengths[:, None, None] - 1)):
+            if boundary is not None:
+                scores = scores + torch.where(frame == index, boundary.to(dtype), 0)
     return scores, transitions.to(dtype), lengths
 
 

@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf.backends import Direction, backend_for
-from dcrf_bench.crf.chain import Chain, check_paths_exist, first, padding_mask, widest_float
+from dcrf_bench.crf.chain import Chain, check_paths_exist, widest_float
+from dcrf_bench.crf.path import Path
 
 Pair = tuple[Tensor, Tensor]
+Triple = tuple[Tensor, Tensor, Tensor]
 Function = Callable[..., Any]
 
 
@@ -34,24 +36,29 @@ def _like(tensor: Tensor) -> Tensor:
     return tensor.new_empty(tensor.shape)
 
 
-def _fake_totals(scores: Tensor) -> Tensor:
-    return scores.new_empty(scores.shape[0], dtype=widest_float(scores.device))
+def _fake_peaks(scores: Tensor) -> Tensor:
+    return scores.new_empty(scores.shape[:2])
+
+
+def _fake_totals(scores: Tensor, *_: object) -> Triple:
+    totals = scores.new_empty(scores.shape[0], dtype=widest_float(scores.device))
+    return totals, _like(scores), _fake_peaks(scores)
 
 
 def _fake_gradients(scores: Tensor, transitions: Tensor, *_: object) -> Pair:
     return _like(scores), _like(transitions)
 
 
-@_operation(fake=lambda scores, *_: (_like(scores), _like(scores), _like(scores)))
+@_operation(fake=lambda scores, *_: (*(_like(scores) for _ in range(3)), _fake_peaks(scores)))
 def soft_viterbi(
     scores: Tensor, transitions: Tensor, lengths: Tensor, gamma: float
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Θ, and the messages that its backward pass needs."""
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Θ, and the messages and peaks that its backward pass needs."""
     chain, backend = Chain.of(scores, transitions, lengths, gamma), backend_for(scores.device)
     chain.check()
     (before, after), totals = backend.sweep(chain, [Direction.FORWARD, Direction.REVERSE])
     check_paths_exist(totals)
-    return backend.marginals(chain, before, after), before, after
+    return backend.marginals(chain, before, after), before, after, chain.peaks
 
 
 @_operation(fake=_fake_gradients)
@@ -63,34 +70,67 @@ def soft_viterbi_backward(
     theta: Tensor,
     before: Tensor,
     after: Tensor,
+    peaks: Tensor,
     grad: Tensor,
 ) -> Pair:
-    chain, backend = Chain.of(scores, transitions, lengths, gamma), backend_for(scores.device)
+    chain = Chain.of(scores, transitions, lengths, gamma, peaks)
     grad = grad.detach().contiguous()
-    largest = torch.maximum(grad.amax(-1), -grad.amin(-1)).masked_fill(chain.padding, 0)
-    return backend.marginals_backward(chain, before, after, theta.detach(), grad, _scale(largest))
+    if chain.padding.any():
+        extremes = torch.stack([grad.amin(-1), grad.amax(-1)]).masked_fill_(chain.padding, 0)
+    else:
+        extremes = torch.stack(grad.aminmax())
+    inputs = before, after, theta.detach(), grad, _scale(extremes)
+    return backend_for(scores.device).marginals_backward(chain, *inputs)
 
 
-@_operation(fake=lambda scores, *_: (_fake_totals(scores), _like(scores)))
-def soft_score(scores: Tensor, transitions: Tensor, lengths: Tensor, gamma: float) -> Pair:
-    """The soft score, unrounded, and the forward messages. The reverse sweep can wait."""
+@_operation(fake=_fake_totals)
+def soft_score(scores: Tensor, transitions: Tensor, lengths: Tensor, gamma: float) -> Triple:
+    """The soft score, unrounded, the forward messages and the peaks. The reverse sweep can wait."""
     chain = Chain.of(scores, transitions, lengths, gamma)
-    chain.check()
-    (before,), totals = backend_for(scores.device).sweep(chain, [Direction.FORWARD])
-    check_paths_exist(totals)
-    return totals + chain.offsets, before
+    totals, before = _forward_sweep(chain)
+    return totals + chain.offsets, before, chain.peaks
 
 
 @_operation(fake=_fake_gradients)
 def soft_score_backward(
-    scores: Tensor, transitions: Tensor, lengths: Tensor, gamma: float, before: Tensor, grad: Tensor
+    scores: Tensor,
+    transitions: Tensor,
+    lengths: Tensor,
+    gamma: float,
+    before: Tensor,
+    peaks: Tensor,
+    grad: Tensor,
 ) -> Pair:
-    chain, backend = Chain.of(scores, transitions, lengths, gamma), backend_for(scores.device)
+    chain = Chain.of(scores, transitions, lengths, gamma, peaks)
+    return _expected_counts(chain, before, grad.detach().to(scores.dtype).contiguous())
+
+
+@_operation(fake=_fake_totals)
+def nll(scores: Tensor, transitions: Tensor, lengths: Tensor, labels: Tensor) -> Triple:
+    """Like `soft_score`, less the score of the labels' path."""
+    chain = Chain.of(scores, transitions, lengths, gamma=1.0)
+    totals, before = _forward_sweep(chain)
+    path = Path.of(chain, labels)
+    path.check()
+    # Rounding can take a certain path just below 0.
+    return (totals - path.totals(totals.dtype)).clamp_(min=0), before, chain.peaks
+
+
+@_operation(fake=_fake_gradients)
+def nll_backward(
+    scores: Tensor,
+    transitions: Tensor,
+    lengths: Tensor,
+    labels: Tensor,
+    before: Tensor,
+    peaks: Tensor,
+    grad: Tensor,
+) -> Pair:
+    chain = Chain.of(scores, transitions, lengths, 1.0, peaks)
     weights = grad.detach().to(scores.dtype).contiguous()
-    (after,), _ = backend.sweep(chain, [Direction.REVERSE])
-    theta = backend.marginals(chain, before, after)
-    counts = backend.transition_counts(chain, before, theta, weights, _scale(weights.abs()))
-    return theta.mul_(weights[:, None, None]), counts
+    visits, moves = _expected_counts(chain, before, weights)
+    Path.of(chain, labels).add_counts(visits, moves, -weights)
+    return visits, moves
 
 
 @_operation(fake=lambda scores, *_: scores.new_empty(scores.shape[:2], dtype=torch.int64))
@@ -102,22 +142,27 @@ def viterbi(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
     return paths
 
 
-@_operation(fake=lambda labels, *_: _like(labels))
-def checked_labels(labels: Tensor, lengths: Tensor, states: int) -> Tensor:
-    """Labels that are safe to index with: checked inside each sequence, and 0 in padding."""
-    labels = labels.masked_fill(padding_mask(lengths, labels.shape[1]), 0).contiguous()
-    if (found := first((labels < 0) | (labels >= states))) is not None:
-        raise ValueError(
-            f"batch item {found[0]} has state {int(labels[found])} in frame {found[1]}; "
-            f"states must be from 0 to {states - 1}"
-        )
-    return labels
+def _forward_sweep(chain: Chain) -> Pair:
+    """The totals and the messages."""
+    chain.check()
+    (before,), totals = backend_for(chain.scores.device).sweep(chain, [Direction.FORWARD])
+    check_paths_exist(totals)
+    return totals, before
 
 
-def _scale(magnitudes: Tensor) -> float:
+def _expected_counts(chain: Chain, before: Tensor, weights: Tensor) -> Pair:
+    """How often each state of each frame, and each transition, is expected, by weighted items."""
+    backend = backend_for(chain.scores.device)
+    (after,), _ = backend.sweep(chain, [Direction.REVERSE])
+    theta = backend.marginals(chain, before, after)
+    counts = backend.transition_counts(chain, before, theta, weights, _scale(weights))
+    return theta.mul_(weights[:, None, None]), counts
+
+
+def _scale(values: Tensor) -> float:
     """A power of two near the largest magnitude, whose inverse is a normal number too."""
-    _, exponent = math.frexp(float(magnitudes.max()))
-    limit = round(-math.log2(torch.finfo(magnitudes.dtype).tiny))
+    _, exponent = math.frexp(float(values.abs().max()))
+    limit = round(-math.log2(torch.finfo(values.dtype).tiny))
     return 2.0 ** min(max(exponent, -limit), limit)
 
 
@@ -125,7 +170,8 @@ def _register_derivative(forward: Any, backward: Any, first_saved_output: int) -
     """Differentiate the first output of `forward`. Its other outputs only serve `backward`."""
 
     def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-        *tensors, ctx.gamma = inputs
+        ctx.gamma = [value for value in inputs if not isinstance(value, Tensor)]  # none for `nll`
+        tensors = [value for value in inputs if isinstance(value, Tensor)]
         ctx.save_for_backward(*tensors, *output[first_saved_output:])
         ctx.mark_non_differentiable(*output[1:])
         ctx.set_materialize_grads(False)
@@ -134,7 +180,7 @@ def _register_derivative(forward: Any, backward: Any, first_saved_output: int) -
         if grad is None:
             return None, None, None, None
         scores, transitions, lengths, *saved = ctx.saved_tensors
-        return *backward(scores, transitions, lengths, ctx.gamma, *saved, grad), None, None
+        return *backward(scores, transitions, lengths, *ctx.gamma, *saved, grad), None, None
 
     torch.library.register_autograd(forward, differentiate, setup_context=save)
     torch.library.register_autograd(backward, _refuse_second_derivative)
@@ -149,3 +195,4 @@ def _refuse_second_derivative(*_: object) -> NoReturn:
 
 _register_derivative(soft_viterbi, soft_viterbi_backward, first_saved_output=0)
 _register_derivative(soft_score, soft_score_backward, first_saved_output=1)
+_register_derivative(nll, nll_backward, first_saved_output=1)
