@@ -1,9 +1,11 @@
 """The Numba backend among threads and processes."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -12,14 +14,40 @@ import torch
 import dcrf_bench
 from dcrf_bench.crf import nll, soft_viterbi, viterbi
 from dcrf_bench.crf.backends import use_backend
+from dcrf_bench.crf.cpu import memory
 from dcrf_bench.crf.cpu import threads as cpu_threads
 
 
-@pytest.mark.parametrize("gamma", [1.0, 0.03, 0.001])
-def test_threads_change_no_bit(threads, monkeypatch, gamma):
+@pytest.fixture(params=["openmp", "plain"])
+def eager_threads(request, monkeypatch):
+    """Either kind of thread, for the smallest of jobs."""
     monkeypatch.setattr(cpu_threads, "_WORK_PER_THREAD", 1)
-    inputs = torch.randn(11, 30, 29, requires_grad=True), torch.randn(29, 29, requires_grad=True)
-    weights, lengths = torch.randn(11, 30, 29), torch.randint(1, 31, (11,))
+    if request.param == "plain":
+        monkeypatch.setattr(cpu_threads, "_openmp_parallel", None)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other builds of torch may have no OpenMP")
+def test_torchs_openmp_is_found():
+    assert cpu_threads._openmp_parallel is not None
+
+
+def test_jobs_run_side_by_side_and_their_errors_reach_the_caller(threads, eager_threads):
+    threads(2)
+    caller, meeting = threading.get_ident(), threading.Barrier(2, timeout=60)
+
+    def job():
+        meeting.wait()
+        if threading.get_ident() != caller:
+            raise KeyError("from the other thread")
+
+    with pytest.raises(KeyError, match="from the other thread"):
+        cpu_threads.run([job, job], 2)
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.03, 0.001])
+def test_threads_change_no_bit(threads, eager_threads, gamma):
+    inputs = torch.randn(11, 80, 29, requires_grad=True), torch.randn(29, 29, requires_grad=True)
+    weights, lengths = torch.randn(11, 80, 29), torch.randint(1, 81, (11,))
 
     def results(count):
         threads(count)
@@ -34,23 +62,53 @@ def test_threads_change_no_bit(threads, monkeypatch, gamma):
         torch.testing.assert_close(single, results(1), rtol=1e-3, atol=1e-3 / gamma)
 
 
+def test_memory_is_reused_only_when_its_last_view_has_gone():
+    like = torch.zeros(2**17)
+    gc.collect()
+    view = memory.fresh(like)[1:].numpy()
+    address = view.ctypes.data - like.itemsize
+    other = memory.fresh(like)
+    assert other.data_ptr() != address
+    del view
+    assert len(memory._spare) == 1
+    assert memory.fresh(like).data_ptr() == address
+    gc.collect()
+    assert not memory._spare
+
+
+def test_reused_memory_leaves_no_trace():
+    inputs = torch.randn(4, 500, 40, requires_grad=True), torch.randn(40, 40, requires_grad=True)
+    weights, lengths = torch.randn(4, 500, 40), [500, 1, 250, 77]
+
+    def results(stale):
+        blocks = [memory.fresh(weights).fill_(stale) for _ in range(6)]
+        del blocks
+        theta = soft_viterbi(*inputs, 1.0, lengths)
+        return theta, viterbi(*inputs, lengths), *torch.autograd.grad(theta, inputs, weights)
+
+    assert all(map(torch.equal, results(torch.nan), results(0.0)))
+
+
 class Decoded(torch.utils.data.Dataset):
-    def __init__(self):
+    def __init__(self, threads):
         self.scores, self.transitions = torch.randn(8, 20, 9), torch.randn(9, 9)
+        self.threads = threads
 
     def __len__(self):
         return 1
 
     def __getitem__(self, _):
+        torch.set_num_threads(self.threads)
         return soft_viterbi(self.scores, self.transitions)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_works_in_a_forked_worker_after_threads_have_run(threads, monkeypatch):
+@pytest.mark.parametrize("threads_in_worker", [1, 2])
+def test_works_in_a_forked_worker_after_threads_have_run(threads, monkeypatch, threads_in_worker):
     monkeypatch.setattr(cpu_threads, "_WORK_PER_THREAD", 1)
     threads(2)
-    dataset = Decoded()
-    expected = dataset[0]
+    dataset = Decoded(threads_in_worker)
+    expected = soft_viterbi(dataset.scores, dataset.transitions)
     (theta,) = torch.utils.data.DataLoader(
         dataset, batch_size=None, num_workers=1, multiprocessing_context="fork", timeout=60
     )
@@ -60,16 +118,16 @@ def test_works_in_a_forked_worker_after_threads_have_run(threads, monkeypatch):
 # Eight forked processes call one kernel, and each prints whether it had to compile it.
 RACE = """
 import multiprocessing, os, numpy as np
-from dcrf_bench.crf.cpu import kernels, rows
+from dcrf_bench.crf.cpu import rows, sweeps
 
 def work():
     scores, paths = np.float32([[[0, 1]]]), np.zeros((1, 1), np.int64)
     batch = rows.Batch(scores, scores.max(2), np.ones(1, np.int64))
-    kernels.backtrack(batch, scores[0], scores, np.zeros(2, np.float32), paths)
+    sweeps.backtrack(batch, scores[0], scores, np.zeros(16, np.float32), paths)
     assert paths[0, 0] == 1
-    os.write(1, b"compiled " if kernels.backtrack.stats.cache_misses else b"loaded ")
+    os.write(1, b"compiled " if sweeps.backtrack.stats.cache_misses else b"loaded ")
 
-kernels.backtrack.targetctx.refresh()
+sweeps.backtrack.targetctx.refresh()
 workers = [multiprocessing.get_context("fork").Process(target=work) for _ in range(8)]
 for worker in workers: worker.start()
 for worker in workers: worker.join()
@@ -96,6 +154,18 @@ def test_a_read_only_install_compiles_once_for_all_and_again_after_an_edit(tmp_p
     with (package / "crf/cpu/rows.py").open("a") as helpers:
         helpers.write("# edited\n")
     assert sorted(run_python(RACE, **variables)) == once
+
+
+def test_the_first_call_of_a_process_may_come_from_many_threads():
+    script = """
+import sys, numpy as np, torch
+from dcrf_bench.crf.cpu import terms, threads
+torch.set_num_threads(8)
+sys.setswitchinterval(1e-5)
+threads.run([lambda: terms.packed(np.eye(2), 128)] * 8, 8)
+print("done")
+"""
+    assert run_python(script) == ["done"]
 
 
 def test_the_torch_backend_needs_neither_numba_nor_torchs_compiler():

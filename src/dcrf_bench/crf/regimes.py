@@ -19,11 +19,15 @@ To use the upper half of the exponent range too, `a` and `K` are both multiplied
   `D ≤ E + drop - lift - H`.
 
 `lift = (E - H) / 2` meets the first and balances the others. At 8 × 500 × 207, transitions over γ
-may then span 83 in float32 and 1,014 in float64. Beyond that, and with any forbidden transition,
-backends sum in the log domain, which is right for all inputs.
+may then span 83 in float32 and 1,014 in float64. The log domain is right for all inputs.
+
+The span served only to show that `p[j] ≥ 2^-D`, and the messages are the logarithms of `p`. So a
+backend may also try a product on any transitions, forbidden ones included, and keep the result if
+no message falls below -D. An entry of `K` that underflows is then as harmless as one of `a`.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -44,14 +48,21 @@ class Rescaling:
     reach: int  # the largest D
 
 
-def choose(chain: Chain, narrowest: torch.dtype = torch.float32) -> Rescaling | None:
-    """The fastest rescaling that is exact for this chain, or None for the log domain."""
+def choose(
+    chain: Chain, narrowest: torch.dtype = torch.float32, depth: float = math.inf
+) -> Rescaling | None:
+    """The fastest rescaling that is exact for this chain, or None for the log domain.
+
+    `depth` is how far below 0 the messages go, where that is known.
+    """
+    bits = min(chain.spread, depth) * chain.rate
+    return next((each for each in candidates(chain, narrowest) if bits <= each.reach), None)
+
+
+def candidates(chain: Chain, narrowest: torch.dtype = torch.float32) -> Iterator[Rescaling]:
+    """The rescalings that are as precise as the scores, fastest first."""
     least_size = max(narrowest.itemsize, chain.scores.dtype.itemsize)
-    for dtype in PRODUCT_DTYPES:
-        candidate = rescaling(chain, dtype)
-        if dtype.itemsize >= least_size and chain.spread * chain.rate <= candidate.reach:
-            return candidate
-    return None
+    return (rescaling(chain, dtype) for dtype in PRODUCT_DTYPES if dtype.itemsize >= least_size)
 
 
 def rescaling(chain: Chain, dtype: torch.dtype) -> Rescaling:

@@ -4,7 +4,8 @@ Results do not depend on the number of threads: items never mix in a sweep, and 
 for the transitions is split by the size of the problem alone.
 """
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,158 +16,169 @@ from torch import Tensor
 from dcrf_bench.crf import regimes
 from dcrf_bench.crf.backends import Direction
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.cpu import kernels, threads
+from dcrf_bench.crf.cpu import frames, sweeps, threads
 from dcrf_bench.crf.cpu.compiling import Array
 from dcrf_bench.crf.cpu.log_domain import HardStep, LogPairs, LogStep
+from dcrf_bench.crf.cpu.memory import aligned, fresh, round_up, scratch
 from dcrf_bench.crf.cpu.rescaled import RescaledPairs, RescaledStep
-from dcrf_bench.crf.cpu.rows import Batch, packed, round_up, scratch
+from dcrf_bench.crf.cpu.rows import INF, Batch
 from dcrf_bench.crf.cpu.tile import ROWS
+from dcrf_bench.crf.cpu.vectors import LANES
+from dcrf_bench.crf.regimes import Rescaling
 
-_MOST_PARTIAL_SUMS = 8
+# Each span of frames has its own sum for the transitions to clear and collect, so it is not short.
+_MOST_SPANS, _LEAST_SPAN = 8, 200
+# What a sweep spends outside its product, in multiply-adds, on each state and on each frame.
+_STATE_COST, _FRAME_COST = 48, 1000
+
+
+class _Plan:
+    """A chain as arrays, and how its work is shared."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain, self.rate = chain, chain.rate
+        self.whole = Batch(chain.scores.numpy(), chain.peaks.numpy(), chain.lengths.numpy())
+        self.items, self.frames, self.states = self.whole.scores.shape
+        self.dtype = self.whole.scores.dtype
+        self.floor = regimes.smallest_result(chain.scores.dtype)
+        frame_cost = self.states * (self.states + _STATE_COST) + _FRAME_COST
+        self.worth = threads.worth(self.items * self.frames * frame_cost)
+        self.threads = min(self.worth, torch.get_num_threads())
+
+    def shares(self, directions: int = 1, multiple: int = 1) -> Iterator[tuple[slice, Batch]]:
+        """The batch, split so that each thread has one share of one direction."""
+        scores, peaks, lengths = self.whole
+        for own in threads.split(self.items, -(-self.threads // directions), multiple):
+            yield own, Batch(scores[own], peaks[own], lengths[own])
+
+    def transitions(self, reverse: bool = False) -> Array:
+        transitions = self.chain.transitions
+        return (transitions.T.contiguous() if reverse else transitions).numpy()
+
+    def courses(
+        self, direction: Direction, directions: int, rescaling: Rescaling | None
+    ) -> Iterator[tuple[slice, Any]]:
+        """For each job of one direction's sweep: its items, and the kernel's first arguments."""
+        reverse = direction is Direction.REVERSE
+        transitions = self.transitions(reverse)
+        for own, batch in self.shares(directions, multiple=ROWS):
+            inputs = transitions, len(batch.lengths), self.rate
+            step = RescaledStep.of(*inputs, rescaling) if rescaling else LogStep.of(*inputs)
+            yield own, (batch, step, reverse)
+
+    def rescaling_for(self, messages: Tensor) -> Rescaling | None:
+        """The fastest regime that is exact on a finished sweep. It is read only if need be."""
+        fastest = next(regimes.candidates(self.chain), None)
+        if fastest is None or self.chain.spread * self.rate <= fastest.reach:
+            return fastest
+        return regimes.choose(self.chain, depth=-float(messages.detach().min()))
+
+    def rows(self, *count: int) -> Array:
+        return scratch(*count, self.states, dtype=self.dtype)
 
 
 def sweep(chain: Chain, directions: Sequence[Direction]) -> tuple[list[Tensor], Tensor]:
-    messages = [torch.empty_like(chain.scores) for _ in directions]
-    shifts = np.zeros((len(directions), len(chain.scores)))
-    jobs, last_beliefs = [], []
-    for direction, out, shift in zip(directions, messages, shifts, strict=True):
-        for items in _shares(chain, len(directions)):
-            step, work = _step(chain, direction, items), _work(chain, items, 2)
-            arrays = work, out.numpy()[items], shift[items]
-            reverse = direction is Direction.REVERSE
-            jobs.append(partial(kernels.sweep, _batch(chain, items), step, reverse, *arrays))
-            if direction is directions[0]:
-                last_beliefs.append(work[0, : items.stop - items.start])
-    _run(chain, jobs)
-    beliefs = torch.from_numpy(np.concatenate(last_beliefs)).double()
-    remainder = (beliefs * chain.rate).exp2().sum(1).log2() / chain.rate
-    return messages, torch.from_numpy(shifts[0]) + remainder
+    plan, messages = _Plan(chain), [fresh(chain.scores) for _ in directions]
+    # Each product is tried until it proves too narrow. The log domain never gives up.
+    for rescaling in itertools.chain(regimes.candidates(chain), [None]):
+        depth = rescaling.reach / plan.rate if rescaling else INF
+        jobs, totals = [], np.zeros((len(directions), plan.items))
+        for direction, out, sums in zip(directions, messages, totals, strict=True):
+            for own, course in plan.courses(direction, len(directions), rescaling):
+                arrays = plan.rows(), out.numpy()[own], sums[own]
+                jobs.append(partial(sweeps.sweep, *course, plan.rate, depth, *arrays))
+        threads.run(jobs, plan.threads)
+        if not np.isnan(totals).any():
+            break
+    return messages, torch.from_numpy(totals[0])
 
 
 def marginals(chain: Chain, before: Tensor, after: Tensor) -> Tensor:
-    theta = torch.empty_like(chain.scores)
-    floor = regimes.smallest_result(theta.dtype)
-
-    def job(items: slice) -> None:
-        messages, out = _rows(items, before, after), theta.numpy()[items]
-        kernels.marginals(_batch(chain, items), *messages, chain.rate, floor, _row(chain), out)
-
-    _run(chain, [partial(job, items) for items in _shares(chain)])
+    plan, jobs, theta = _Plan(chain), [], fresh(chain.scores)
+    forward, reverse, out = before.numpy(), after.numpy(), theta.numpy()
+    for own, batch in plan.shares():
+        inputs = batch, forward[own], reverse[own], plan.rate, plan.floor
+        jobs.append(partial(frames.marginals, *inputs, plan.rows(), out[own]))
+    threads.run(jobs, plan.threads)
     return theta
 
 
 def marginals_backward(
     chain: Chain, before: Tensor, after: Tensor, theta: Tensor, grad: Tensor, scale: float
 ) -> tuple[Tensor, Tensor]:
-    past, future = torch.empty_like(theta), torch.empty_like(theta)
-    jobs = []
-    for direction, messages, out in (
-        (Direction.FORWARD, before, past),
-        (Direction.REVERSE, after, future),
+    plan, jobs, past = _Plan(chain), [], fresh(theta)
+    shares, incoming, tangents = theta.numpy(), grad.numpy(), (past.numpy(), fresh(theta).numpy())
+    forward, reverse = plan.rescaling_for(before), plan.rescaling_for(after)
+    for direction, rescaling, messages, out in (
+        (Direction.FORWARD, forward, before.numpy(), tangents[0]),
+        (Direction.REVERSE, reverse, after.numpy(), tangents[1]),
     ):
-        for items in _shares(chain, directions=2):
-            step, work = _step(chain, direction, items), _work(chain, items, 4)
-            course = _batch(chain, items), step, direction is Direction.REVERSE, work
-            arrays = *_rows(items, messages, theta, grad), 1 / scale, out.numpy()[items]
-            jobs.append(partial(kernels.tangent_sweep, *course, *arrays))
-    _run(chain, jobs)
+        for own, course in plan.courses(direction, 2, rescaling):
+            inputs = messages[own], shares[own], incoming[own], 1 / scale
+            jobs.append(partial(sweeps.tangent_sweep, *course, plan.rows(2), *inputs, out[own]))
+    threads.run(jobs, plan.threads)
 
     gain = min(scale / chain.gamma, torch.finfo(theta.dtype).max)
-    to_transitions = _pair_sums(chain, before, theta, past.numpy(), future.numpy(), gain)
-    numbers = 1 / scale, gain, regimes.smallest_result(theta.dtype)
-
-    def job(items: slice) -> None:
-        inputs, tangents = _rows(items, theta, grad), _rows(items, past, future)
-        kernels.score_gradients(_batch(chain, items), *inputs, *numbers, _row(chain), *tangents)
-
-    _run(chain, [partial(job, items) for items in _shares(chain)])
-    return past, to_transitions
+    arguments = before.numpy(), shares, incoming, *tangents, 1 / scale, gain, plan.floor
+    return past, _sum_over_frames(plan, forward, gain, frames.gradients, *arguments)
 
 
 def transition_counts(
     chain: Chain, before: Tensor, theta: Tensor, weights: Tensor, scale: float
 ) -> Tensor:
-    right = (weights / scale)[:, None, None].repeat(1, 1, theta.shape[2])
-    return _pair_sums(chain, before, theta, None, right.numpy(), scale)
+    plan = _Plan(chain)
+    rows = (weights.numpy()[:, None] / scale).repeat(plan.states, axis=1)
+    arguments = before.numpy(), theta.numpy(), rows
+    return _sum_over_frames(plan, plan.rescaling_for(before), scale, frames.counts, *arguments)
 
 
 def viterbi(chain: Chain) -> tuple[Tensor, Tensor]:
-    paths = torch.zeros(chain.padding.shape, dtype=torch.int64)
-    totals = torch.zeros(len(paths), dtype=torch.float64)
-    messages = torch.empty_like(chain.scores)
-    step, into = HardStep(packed(chain.transitions)), chain.transitions.T.contiguous().numpy()
+    plan, messages = _Plan(chain), fresh(chain.scores).numpy()
+    paths, totals = np.zeros((plan.items, plan.frames), np.int64), np.zeros(plan.items)
+    transitions, into = plan.transitions(), plan.transitions(reverse=True)
 
-    def job(items: slice) -> None:
-        batch, (best, shifts, states) = _batch(chain, items), _rows(items, messages, totals, paths)
-        kernels.sweep(batch, step, False, _work(chain, items, 2), best, shifts)
-        kernels.backtrack(batch, into, best, _row(chain), states)
+    def job(own: slice, batch: Batch, step: HardStep, row: Array) -> None:
+        sweeps.sweep(batch, step, False, INF, INF, row, messages[own], totals[own])
+        sweeps.backtrack(batch, into, messages[own], row, paths[own])
 
-    _run(chain, [partial(job, items) for items in _shares(chain)])
-    return paths, totals
+    jobs = [
+        partial(job, own, batch, HardStep.of(transitions, len(batch.lengths)), plan.rows())
+        for own, batch in plan.shares(multiple=ROWS)
+    ]
+    threads.run(jobs, plan.threads)
+    return torch.from_numpy(paths), torch.from_numpy(totals)
 
 
-def _pair_sums(
-    chain: Chain, before: Tensor, theta: Tensor, left: Array | None, right: Array, gain: float
+def _sum_over_frames(
+    plan: _Plan, rescaling: Rescaling | None, gain: float, kernel: Any, *arguments: object
 ) -> Tensor:
-    """`gain Σ P(i, j) (left[i] + right[j])` over the batch and its frames."""
-    _, frames, states = theta.shape
-    rescaling = regimes.choose(chain)
-    batch, inputs = _batch(chain, slice(None)), (before.numpy(), theta.numpy(), left, right)
-    jobs, partial_sums = [], []
-    for span in threads.split(frames, min(threads.worth(_size(chain)), _MOST_PARTIAL_SUMS)):
-        pairs = (
-            RescaledPairs.of(chain.transitions, chain.rate, rescaling)
-            if rescaling
-            else LogPairs.of(chain.transitions, chain.rate)
-        )
-        course = batch, pairs, span.start, span.stop, _row(chain)
-        jobs.append(partial(kernels.pair_sums, *course, *inputs))
-        partial_sums.append(pairs.sums[:states, :states])
-    _run(chain, jobs)
-
-    sums = torch.from_numpy(sum(partial_sums, np.zeros((states, states))))
+    """`gain` times the sum for each transition, which `kernel` adds up for a span of frames."""
+    count = min(plan.worth, _MOST_SPANS, max(1, plan.items * plan.frames // _LEAST_SPAN))
+    spans = threads.split(
+        plan.frames, 1 << (count.bit_length() - 1)
+    )  # a power of 2 shares out well
+    workers, transitions = min(plan.threads, len(spans)), plan.transitions()
+    pairs: list[Any]
     if rescaling:
-        sums = RescaledPairs.expectation(sums, chain.transitions, chain.rate, rescaling)
-    return regimes.as_result(sums * gain, theta.dtype)
+        pairs = [RescaledPairs.of(plan.states, plan.rate, rescaling) for _ in range(workers)]
+    else:
+        pairs = [LogPairs.of(transitions, plan.rate) for _ in range(workers)]
+    dtype = pairs[0].sources.dtype if rescaling else plan.dtype
+    sums = aligned(len(spans), plan.states, round_up(plan.states, LANES), dtype=dtype)
+    waiting = iter(list(zip(spans, sums, strict=True)))
+
+    def job(pairs: Any, row: Array) -> None:
+        for span, out in waiting:
+            kernel(plan.whole, pairs, span.start, span.stop, row, out, *arguments)
+
+    threads.run([partial(job, own, plan.rows()) for own in pairs], plan.threads)
+    return _collected(plan, pairs[0], sums, gain)
 
 
-def _step(chain: Chain, direction: Direction, items: slice) -> Any:
-    transitions = chain.transitions.T if direction is Direction.REVERSE else chain.transitions
-    if rescaling := regimes.choose(chain):
-        return RescaledStep.of(transitions, chain.rate, rescaling, items.stop - items.start)
-    return LogStep.of(transitions, chain.rate)
-
-
-def _size(chain: Chain) -> int:
-    """The multiply-adds of one sweep."""
-    return chain.scores.numel() * chain.scores.shape[2]
-
-
-def _shares(chain: Chain, directions: int = 1) -> list[slice]:
-    """The batch, split so that each thread has one share of one direction."""
-    parts = -(-threads.available(_size(chain)) // directions)
-    return threads.split(len(chain.scores), parts, multiple=ROWS)
-
-
-def _run(chain: Chain, jobs: Sequence[Callable[[], object]]) -> None:
-    threads.run(jobs, threads.available(_size(chain)))
-
-
-def _batch(chain: Chain, items: slice) -> Batch:
-    return Batch(*_rows(items, chain.scores, chain.peaks, chain.lengths))
-
-
-def _rows(items: slice, *tensors: Tensor) -> list[Array]:
-    return [tensor.numpy()[items] for tensor in tensors]
-
-
-def _row(chain: Chain) -> Array:
-    return scratch(1, chain.scores.shape[2], chain.scores.dtype)[0]
-
-
-def _work(chain: Chain, items: slice, arrays: int) -> Array:
-    """Scratch arrays that each have a row for every item."""
-    rows = round_up(items.stop - items.start, ROWS)
-    return scratch(arrays * rows, chain.scores.shape[2], chain.scores.dtype).reshape(
-        arrays, rows, -1
-    )
+def _collected(plan: _Plan, pairs: Any, sums: Array, gain: float) -> Tensor:
+    result = torch.empty_like(plan.chain.transitions)
+    inputs = pairs, sums, plan.transitions(), gain, plan.floor, result.numpy()
+    workers = min(plan.threads, threads.worth(plan.states**2 * _STATE_COST))
+    shares = threads.split(plan.states, workers)
+    threads.run([partial(frames.collect, *inputs, own.start, own.stop) for own in shares], workers)
+    return result

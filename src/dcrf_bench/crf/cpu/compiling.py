@@ -14,6 +14,7 @@ import numba
 from filelock import FileLock
 from numba import extending
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
@@ -21,6 +22,7 @@ Array: TypeAlias = NDArray[Any]
 
 # Kernels allocate nothing, so taking a row of an array need not count references.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED: Any = _OPTIONS | {"forceinline": True}
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
@@ -45,7 +47,8 @@ class Kernel(CPUDispatcher):
             self._cache_lock = lambda: FileLock(Path(self._cache.cache_path, "kernels.lock"))
 
     def compile(self, signature: Any) -> Any:
-        self.targetctx.refresh()  # slow the first time, and no reason to hold up other processes
+        with global_compiler_lock:  # slow the first time, and no reason to hold up other processes
+            self.targetctx.refresh()
         with self._cache_lock():
             return super().compile(signature)
 
@@ -53,6 +56,11 @@ class Kernel(CPUDispatcher):
 def helper(function: Callable[..., Any]) -> Any:
     """Decorates a function that only kernels call."""
     return numba.njit(function, **_OPTIONS | {"no_cpython_wrapper": True})
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Decorates a helper for the inside of a loop over states."""
+    return numba.njit(function, **_INLINED | {"no_cpython_wrapper": True})
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:
@@ -66,7 +74,7 @@ def method(name: str) -> Any:
     def function(*_: Any) -> None:
         raise TypeError(f"{name} can only be called from a kernel")
 
-    @extending.overload(function, jit_options=_OPTIONS, strict=False)
+    @extending.overload(function, jit_options=_INLINED, strict=False)
     def resolve(owner: Any, *arguments: Any) -> Any:
         implementation = getattr(owner.instance_class, name)
         return lambda owner, *arguments: implementation(owner, *arguments)

@@ -3,73 +3,84 @@
 Beliefs and messages keep the type of the scores. Only the product's operands may be wider.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-import torch
-from torch import Tensor
-
-from dcrf_bench.crf.cpu.compiling import Array, helper
+from dcrf_bench.crf.cpu.access import get, load, put, store
+from dcrf_bench.crf.cpu.compiling import Array, helper, inlined
 from dcrf_bench.crf.cpu.elementary import exp2, log2
-from dcrf_bench.crf.cpu.rows import fill, packed, scratch, widened
-from dcrf_bench.crf.cpu.tile import panels_of, sum_product
-from dcrf_bench.crf.cpu.vectors import LANES, flush, load, normal_product, store
-from dcrf_bench.crf.regimes import Rescaling
+from dcrf_bench.crf.cpu.memory import aligned, scratch, staggered
+from dcrf_bench.crf.cpu.rows import fill
+from dcrf_bench.crf.cpu.tile import SUM_BYTES, empty_panels, panel_count, sum_product
+from dcrf_bench.crf.cpu.vectors import LANES, flush, normal_product, splat, widen
+from dcrf_bench.crf.regimes import Rescaling, smallest_result
 
-_DEPTH = 64  # rows gathered for one product of pair sums; a panel of them stays in the L1 cache
-
-
-def _exponentiated(transitions: Tensor, rate: float, rescaling: Rescaling) -> Tensor:
-    # By way of the square root, which cannot underflow before it is lifted.
-    roots = (transitions.double() * (rate / 2)).exp2_()
-    return (roots * 2.0**rescaling.lift).mul_(roots)
+_DEPTH = 128  # rows gathered for one product of pair sums; a panel of them stays in the L1 cache
 
 
-def _seed(dtype: torch.dtype) -> float:
-    """Sums start here and not at 0, so that a first tiny term cannot make them subnormal."""
-    return torch.finfo(dtype).tiny / torch.finfo(dtype).eps
+@inlined
+def _exponentiated(transitions: Any, rate: float, lift: int) -> Any:
+    """A vector of K, in float64 so that a wide spread costs no precision."""
+    power = widen(transitions) * rate
+    return exp2(power, lift, power)
+
+
+@helper
+def _multiply(step: Any, items: int) -> None:
+    fill(step.sums[:items], step.seed)
+    sum_product(step.weights, step.panels, step.sums[:items])
 
 
 class RescaledStep(NamedTuple):
+    transitions: Array
     panels: Array
     weights: Array
     sums: Array
     rate: float
     lift: int
-    seed: float
+    seed: float  # sums start here and not at 0, so that a tiny term cannot make them subnormal
 
     @classmethod
-    def of(cls, transitions: Tensor, rate: float, rescaling: Rescaling, items: int) -> Self:
-        states, dtype = len(transitions), rescaling.dtype
-        panels = packed(_exponentiated(transitions, rate, rescaling).to(dtype))
-        weights, sums = scratch(items, states, dtype), scratch(items, states, dtype)
-        return cls(panels, weights, sums, rate, rescaling.lift, _seed(dtype))
+    def of(cls, transitions: Array, items: int, rate: float, rescaling: Rescaling) -> Self:
+        states, dtype = len(transitions), f"f{rescaling.dtype.itemsize}"
+        rows, seed = scratch(2, items, states, dtype=dtype), smallest_result(rescaling.dtype)
+        panels = empty_panels(states, SUM_BYTES, dtype)
+        return cls(transitions, panels, rows[0], rows[1], rate, rescaling.lift, seed)
 
     @helper
-    def advance(self, beliefs: Array, messages: Array) -> None:
-        for row in range(len(beliefs)):
-            for j in range(0, beliefs.shape[1], LANES):
-                power = load(beliefs[row], j, 0.0) * self.rate
-                store(self.weights[row], j, exp2(power, self.lift, self.weights))
-        fill(self.sums, self.seed)
-        sum_product(self.weights, self.panels, self.sums)
-        for row in range(len(beliefs)):
-            for j in range(0, beliefs.shape[1], LANES):
-                power = log2(load(self.sums[row], j, 0.0), 2 * self.lift, messages)
-                store(messages[row], j, power * (1 / self.rate))
+    def prepare(self) -> None:
+        width = self.panels.shape[2]
+        for i in range(len(self.transitions)):
+            for index in range(len(self.panels)):
+                for j in range(0, width, LANES):
+                    # With 0 past the last state, the messages there never look too deep.
+                    entries = load(self.transitions[i], index * width + j, 0.0)
+                    store(self.panels[index, i], j, _exponentiated(entries, self.rate, self.lift))
 
-    @helper
-    def average(self, beliefs: Array, values: Array, messages: Array, theta: Array) -> None:
-        for row in range(len(beliefs)):
-            for j in range(0, beliefs.shape[1], LANES):
-                weight = exp2(load(beliefs[row], j, 0.0) * self.rate, self.lift, self.weights)
-                store(self.weights[row], j, normal_product(weight, load(values[row], j, 0.0)))
-        fill(self.sums, self.seed)
-        sum_product(self.weights, self.panels, self.sums)
-        for row in range(len(beliefs)):
-            for j in range(0, beliefs.shape[1], LANES):
-                inverse = exp2(load(messages[row], j, 0.0) * -self.rate, -2 * self.lift, self.sums)
-                sums = load(self.sums[row], j, 0.0) - self.seed
-                store(values[row], j, normal_product(sums, inverse))
+    @inlined
+    def offer(self, item: int, j: int, belief: Any) -> None:
+        put(self.weights[item], j, exp2(belief * self.rate, self.lift, self.weights))
+
+    @inlined
+    def advance(self, items: int) -> None:
+        _multiply(self, items)
+
+    @inlined
+    def message(self, item: int, j: int, like: Array) -> Any:
+        return log2(get(self.sums[item], j), 2 * self.lift, like) * (1 / self.rate)
+
+    @inlined
+    def offer_values(self, item: int, j: int, belief: Any, values: Any) -> None:
+        weight = exp2(belief * self.rate, self.lift, self.weights)
+        put(self.weights[item], j, normal_product(weight, values))
+
+    @inlined
+    def average(self, items: int) -> None:
+        _multiply(self, items)
+
+    @inlined
+    def mean(self, item: int, j: int, message: Any, theta: Any) -> Any:
+        inverse = exp2(message * -self.rate, -2 * self.lift, self.sums)
+        return splat(normal_product(get(self.sums[item], j) - self.seed, inverse), message)
 
 
 class RescaledPairs(NamedTuple):
@@ -78,29 +89,25 @@ class RescaledPairs(NamedTuple):
     sources: Array
     targets: Array
     target_panels: Array  # a view of `targets`
-    sums: Array
     rate: float
     lift: int
     drop: int
+    unit: float  # undoes `lift` and `drop`
     seed: float
 
     @classmethod
-    def of(cls, transitions: Tensor, rate: float, rescaling: Rescaling) -> Self:
-        states, dtype, seed = len(transitions), rescaling.dtype, _seed(rescaling.dtype)
-        sources, sums = scratch(_DEPTH, states, dtype), scratch(states, states, dtype)
-        targets = widened(torch.zeros(_DEPTH, states, dtype=dtype))
-        sums.fill(seed)
-        arrays = sources, targets.numpy(), panels_of(targets).numpy(), sums
-        return cls(*arrays, rate, rescaling.lift, rescaling.drop, seed)
-
-    @staticmethod
-    def expectation(sums: Tensor, transitions: Tensor, rate: float, rescaling: Rescaling) -> Tensor:
-        matrix = _exponentiated(transitions, rate, rescaling)
-        return sums * matrix * 2.0 ** (rescaling.drop - 2 * rescaling.lift)
+    def of(cls, states: int, rate: float, rescaling: Rescaling) -> Self:
+        itemsize, lift, drop = rescaling.dtype.itemsize, rescaling.lift, rescaling.drop
+        count, width = panel_count(states, SUM_BYTES, itemsize), SUM_BYTES // itemsize
+        rows = aligned(2, _DEPTH, staggered(count * width, itemsize), dtype=f"f{itemsize}")
+        panels = rows[1, :, : count * width].reshape(_DEPTH, count, width).transpose(1, 0, 2)
+        numbers = rate, lift, drop, 2.0 ** (drop - 2 * lift), smallest_result(rescaling.dtype)
+        return cls(rows[0], rows[1], panels, *numbers)
 
     @helper
     def add(
         self,
+        sums: Array,
         pending: int,
         belief: Array,
         message: Array,
@@ -109,24 +116,30 @@ class RescaledPairs(NamedTuple):
         right: Array,
     ) -> int:
         sources, targets = self.sources, self.targets
-        for j in range(0, len(theta), LANES):
-            source = exp2(load(belief, j, 0.0) * self.rate, self.lift, sources)
+        for j in range(0, len(belief), LANES):
+            source = exp2(get(belief, j) * self.rate, self.lift, sources)
+            put(sources[pending], j, source)
+            if left is not None:
+                put(sources[pending + 1], j, normal_product(source, load(left, j, 0.0)))
+        for j in range(0, len(belief), LANES):
             inverse = exp2(load(message, j, 0.0) * -self.rate, -self.drop, targets)
             target = normal_product(load(theta, j, 0.0), inverse)
-            store(sources[pending], j, source)
-            store(targets[pending], j, normal_product(target, load(right, j, 0.0)))
+            put(targets[pending], j, normal_product(target, load(right, j, 0.0)))
             if left is not None:
-                store(sources[pending + 1], j, normal_product(source, load(left, j, 0.0)))
-                store(targets[pending + 1], j, target)
+                put(targets[pending + 1], j, target)
         pending += 1 if left is None else 2
         if pending < _DEPTH:
             return pending
-        sum_product(sources.T, self.target_panels, self.sums)
+        sum_product(sources.T, self.target_panels, sums)
         return 0
 
     @helper
-    def finish(self, pending: int) -> None:
-        sum_product(self.sources.T, self.target_panels[:, :pending], self.sums)
-        for sums in self.sums:
-            for j in range(0, len(sums), LANES):
-                store(sums, j, flush(load(sums, j, 0.0), 2 * self.seed))
+    def finish(self, sums: Array, pending: int) -> None:
+        sum_product(self.sources.T, self.target_panels[:, :pending], sums)
+        for row in sums:
+            for j in range(0, len(row), LANES):
+                put(row, j, flush(get(row, j), 2 * self.seed))
+
+    @inlined
+    def expectation(self, sums: Any, transitions: Any) -> Any:
+        return sums * _exponentiated(transitions, self.rate, self.lift) * self.unit

@@ -1,8 +1,8 @@
 """A SIMD vector type for Numba, as wide as the host's registers.
 
 A vector has `LANES` elements whatever its type, so a float64 vector takes two registers. The four
-operators work on vectors and on scalars beside them. Loads and stores stop at the end of a row.
-Nothing here is fast-math: infinities keep their meaning, and sums keep their order.
+operators work on vectors and on scalars beside them. Nothing here is fast-math: infinities keep
+their meaning, and sums keep their order.
 """
 
 import operator
@@ -24,6 +24,7 @@ _FEATURES = _TARGET.split(",")
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 16 if "+sse2" in _FEATURES and "+avx512f" not in _FEATURES else 32
 LANES = REGISTER_BYTES // 4
+CACHE_LINE = 64  # bytes
 
 _INT32 = ir.IntType(32)
 
@@ -70,7 +71,7 @@ def convert(builder: Any, vector: Any, kind: Any) -> Any:
     return (builder.fpext if kind.element == ir.DoubleType() else builder.fptrunc)(vector, kind)
 
 
-def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
     if isinstance(source, Vector):
         return convert(builder, value, context.get_value_type(target))
     return broadcast(builder, context.cast(builder, value, source, target.dtype))
@@ -85,7 +86,7 @@ def _elementwise(emit: Callable[[Any, Any, Any], Any]) -> Any:
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             sides = zip(values, signature.args, strict=True)
-            return emit(builder, *(_as_vector(context, builder, *side, result) for side in sides))
+            return emit(builder, *(as_vector(context, builder, *side, result) for side in sides))
 
         return result(left, right), generate
 
@@ -151,80 +152,34 @@ total = _reduction(ir.IRBuilder.fadd)
 
 
 @intrinsic
-def any_above(_: Any, vector: Any, bound: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bounds = _as_vector(context, builder, values[1], bound, vector)
-        bits = builder.bitcast(builder.fcmp_ordered(">", values[0], bounds), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+def lanes_above(_: Any, vector: Any, bound: Any) -> Any:
+    """An integer with a bit set for each lane above `bound`."""
 
-    return types.boolean(vector, bound), generate
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bounds = as_vector(context, builder, values[1], bound, vector)
+        bits = builder.bitcast(builder.fcmp_ordered(">", values[0], bounds), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(vector, bound), generate
 
 
 @intrinsic
 def splat(_: Any, value: Any, like: Any) -> Any:
-    """`value` in every lane, in the element type of the array `like`."""
+    """A scalar in every lane, or a vector's own lanes, in the element type of `like`."""
     result = Vector(like.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _as_vector(context, builder, values[0], value, result)
+        return as_vector(context, builder, values[0], value, result)
 
     return result(value, like), generate
 
 
-class _Window:
-    """The lanes of a contiguous row from `start` on, some of which may lie past its end."""
-
-    def __init__(self, context: Any, builder: Any, row_type: Any, row: Any, start: Any) -> None:
-        array = context.make_array(row_type)(context, builder, row)
-        self.builder, self.alignment = builder, row_type.dtype.bitwidth // 8
-        self.kind = context.get_value_type(Vector(row_type.dtype))
-        self.pointer = builder.bitcast(builder.gep(array.data, [start]), self.kind.as_pointer())
-        self.room = builder.sub(builder.extract_value(array.shape, 0), start)
-        self.is_whole = builder.icmp_signed(">=", self.room, self.room.type(LANES))
-
-    def mask(self) -> Any:
-        room = broadcast(self.builder, self.builder.trunc(self.room, _INT32))
-        return self.builder.icmp_signed("<", room.type([*range(LANES)]), room)
-
-    def masked(self, action: str, result: Any, *operands: Any) -> Any:
-        name = f"llvm.masked.{action}.v{LANES}{self.kind.element.intrinsic_name}.p0"
-        signature = ir.FunctionType(result, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, operands)
-
-
 @intrinsic
-def load(_: Any, row: Any, start: Any, beyond: Any) -> Any:
-    """`row[start : start + LANES]`, with `beyond` in the lanes past its end."""
-    result = Vector(row.dtype)
+def widen(_: Any, vector: Any) -> Any:
+    """The vector in float64."""
+    result = Vector(types.float64)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        window = _Window(context, builder, row, values[0], values[1])
-        loaded = cgutils.alloca_once(builder, window.kind)
-        with builder.if_else(window.is_whole, likely=True) as (whole, part):
-            with whole:
-                builder.store(builder.load(window.pointer, align=window.alignment), loaded)
-            with part:
-                rest = _as_vector(context, builder, values[2], beyond, result)
-                operands = window.pointer, _INT32(window.alignment), window.mask(), rest
-                builder.store(window.masked("load", window.kind, *operands), loaded)
-        return builder.load(loaded)
+        return as_vector(context, builder, values[0], vector, result)
 
-    return result(row, types.intp, beyond), generate
-
-
-@intrinsic
-def store(_: Any, row: Any, start: Any, value: Any) -> Any:
-    """`row[start : start + LANES] = value`, for a vector or a scalar."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        window = _Window(context, builder, row, values[0], values[1])
-        vector = _as_vector(context, builder, values[2], value, Vector(row.dtype))
-        with builder.if_else(window.is_whole, likely=True) as (whole, part):
-            with whole:
-                builder.store(vector, window.pointer, align=window.alignment)
-            with part:
-                operands = vector, window.pointer, _INT32(window.alignment), window.mask()
-                window.masked("store", ir.VoidType(), *operands)
-
-    return types.none(row, types.intp, value), generate
+    return result(vector), generate
