@@ -44,10 +44,29 @@ def test_fixed_transitions_are_a_saved_copy_and_no_parameter():
     assert_close(dict(layer.state_dict()), {"weight": torch.eye(3)})
 
 
-def test_survives_copying_and_pickling():
-    layer, scores = DCRF(4, gamma=0.5, toeplitz=True), torch.randn(2, 6, 4)
-    for twin in (copy.deepcopy(layer), pickle.loads(pickle.dumps(layer))):
+@pytest.mark.parametrize("learnable", [True, False])
+def test_survives_copying_pickling_and_a_state_dict(learnable):
+    options = {"gamma": 0.5, "toeplitz": True, "boundaries": True, "learnable": learnable}
+    layer, loaded, scores = DCRF(4, **options), DCRF(4, **options), torch.randn(2, 6, 4)
+    for tensor in layer.state_dict().values():
+        tensor.normal_()
+    loaded.load_state_dict(layer.state_dict())
+    for twin in (copy.deepcopy(layer), pickle.loads(pickle.dumps(layer)), loaded):
         assert torch.equal(twin(scores), layer(scores))
+
+
+def test_a_model_trains_under_autocast():
+    encoder, layer = torch.nn.Linear(5, 4), DCRF(4, boundaries=True)
+    labels = torch.randint(4, (2, 6))
+    with torch.autocast("cpu", torch.bfloat16):
+        scores = encoder(torch.randn(2, 6, 5))
+        loss = layer.nll(scores, labels)
+    assert scores.dtype == torch.bfloat16
+    assert torch.equal(loss, layer.nll(scores.float(), labels))
+    loss.sum().backward()
+    for parameter in (*encoder.parameters(), *layer.parameters()):
+        assert parameter.grad.dtype == torch.float32
+        assert parameter.grad.any()
 
 
 def test_initial_must_fit():
