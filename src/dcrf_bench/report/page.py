@@ -1,7 +1,9 @@
 """The report as one self-contained page."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -43,6 +45,7 @@ def write_report(results: Results, folder: Path) -> None:
         rendered="rendered" in set(results.metrics.dataset),
         test_songs=sum(song["split"] == "test" for song in manifest["songs"]),
         departures=_departures(leading),
+        shorter=_exposure(leading.settings) < _exposure(flatten(RunSettings())),
         sections=sections,
     )
     write_text(folder / "index.html", page)
@@ -65,11 +68,18 @@ def _sections(
     return [*sections, provenance(results, leading.data)]
 
 
+def _exposure(settings: Mapping[str, Any]) -> float:
+    """For how many seconds each training track is the target."""
+    return math.prod(
+        settings[f"training.{name}"] for name in ("epochs", "passes_per_epoch", "segment_seconds")
+    )
+
+
 def _departures(experiment: Experiment) -> list[str]:
     """The settings of the leading experiment that are not the protocol's."""
     varied = {*experiment.grid, *experiment.search, "model.temporal"}
     return [
-        f"{key} = {experiment.settings[key]} (protocol: {default})"
+        f"{key} is {experiment.settings[key]}, not {default}"
         for key, default in flatten(RunSettings()).items()
         if key.startswith(("features.", "mixing.", "model.", "training."))
         and key not in varied

@@ -15,8 +15,8 @@ def lines(
     axes: Axes, data: pd.DataFrame, x: str, y: str, ordered: bool = False, **options: object
 ) -> None:
     """A line for each label, with a band of one standard deviation over seeds."""
-    colours = palette(data.label.nunique(), ordered)
-    sns.lineplot(data, x=x, y=y, hue="label", palette=colours, errorbar="sd", ax=axes, **options)
+    options.setdefault("palette", palette(data.label.nunique(), ordered))
+    sns.lineplot(data, x=x, y=y, hue="label", errorbar="sd", ax=axes, **options)
     if legend := axes.get_legend():
         legend.set_title("")
 
@@ -30,7 +30,9 @@ def accuracy_against_sir(experiment: Experiment) -> Picture:
     baseline = test[test.label == reference].groupby("sir_db").accuracy.mean()
     gain = test.assign(gain=test.accuracy - test.sir_db.map(baseline))
     lines(right, gain, "sir_db", "gain", marker="o", legend=False)
-    right.set(xlabel=SIR_AXIS, ylabel="Difference in accuracy", title=f"Less that of “{reference}”")
+    right.set(
+        xlabel=SIR_AXIS, ylabel="Difference in accuracy", title=f"Difference from “{reference}”"
+    )
     caption = f"Test accuracy against the target's lead in level, {experiment.averaging}."
     return Picture(f"{experiment.name}.sir", caption, figure)
 

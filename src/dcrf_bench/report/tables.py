@@ -12,7 +12,8 @@ Spread = tuple[float | None, float | None]  # mean, standard deviation
 def accuracy_table(experiment: Experiment) -> Table:
     """Each variant's validation accuracy, and its test accuracy at each ratio."""
     validation = {label: _spread(experiment.validation, label) for label in experiment.labels}
-    columns = {("", "Validation"): validation} | _test_columns(experiment, "Test")
+    ratios = ", ".join(f"{ratio:g}" for ratio in experiment.validation.sir_db.unique())
+    columns = {("Validation", f"{ratios} dB"): validation} | _test_columns(experiment, "Test")
     caption = f"Frame accuracy, {experiment.averaging}."
     return _table(experiment, "Variant", caption, columns)
 

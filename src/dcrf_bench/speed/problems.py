@@ -5,11 +5,13 @@ near move costs about 5 and a leap about 10; scores change slowly and peak about
 """
 
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 import torch
 
 from dcrf_bench.crf import regimes
+from dcrf_bench.crf.backends import MODULES, Direction
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.speed.cases import Case, Work
 
@@ -54,11 +56,17 @@ def _sticky_transitions(states: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def regime(case: Case, problem: Problem, backend: str) -> str:
-    """The arithmetic that the layer's exactness rule allows for these inputs."""
+    """The arithmetic that the layer takes for these inputs."""
     if case.work is Work.VITERBI:
         return "max-plus"
     scores, transitions = torch.from_numpy(problem.scores), torch.from_numpy(problem.transitions)
     lengths = torch.full((case.batch,), case.frames)
-    narrowest = torch.float64 if backend == "torch" else torch.float32
-    rescaling = regimes.choose(Chain.of(scores, transitions, lengths, problem.gamma), narrowest)
+    chain = Chain.of(scores, transitions, lengths, problem.gamma)
+    rescaling = regimes.choose(chain, torch.float64 if backend == "torch" else torch.float32)
+    if rescaling is None or rescaling.dtype != scores.dtype:
+        if backend == "triton":  # it multiplies only in the type of the scores
+            rescaling = None
+        elif backend == "numba":  # it goes by how deep the messages turn out to be
+            messages, _ = import_module(MODULES[backend]).sweep(chain, list(Direction))
+            rescaling = regimes.choose(chain, depth=-min(float(each.min()) for each in messages))
     return f"rescaled {str(rescaling.dtype).removeprefix('torch.')}" if rescaling else "log domain"

@@ -84,9 +84,8 @@ def _draw(
     frames, rows = values.shape
     rate = _frame_rate(experiment)
     extent = (-0.5 / rate, (frames - 0.5) / rate, -0.5, rows - 0.5)
-    axes.imshow(
-        values.T, origin="lower", aspect="auto", extent=extent, cmap=colours, vmin=0, vmax=vmax
-    )
+    image = axes.imshow(values.T, colours, origin="lower", aspect="auto", extent=extent)
+    image.set(clim=(0, vmax), interpolation="nearest" if rows == 12 else "auto")
     axes.grid(False)
     axes.spines[:].set_visible(True)
 

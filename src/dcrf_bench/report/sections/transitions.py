@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from dcrf_bench.report.blocks import Picture, Section
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.plots import lines
-from dcrf_bench.report.style import octave_ticks, panels
+from dcrf_bench.report.style import octave_ticks, palette, panels
 
 INTERVALS = ("0", "m2", "M2", "m3", "M3", "P4", "TT", "P5", "m6", "M6", "m7", "M7", "P8")
 OCTAVE = 12
@@ -60,7 +60,8 @@ def transitions(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Sec
         [
             "A transition score rewards or penalises a move from one frequency bin to another "
             "between two frames. The full matrix has a score for every pair of bins. The "
-            "Toeplitz one has a score for each size of move, wherever it starts.",
+            "Toeplitz one has a score for each size of move, wherever it starts. A move by an "
+            "octave keeps the pitch class, so the loss cannot tell it from staying.",
             Picture("transition_matrices", "The first seed's transitions after training.", figure),
             _favourite_moves(profile, steps),
             _profile_picture(experiment, profile, steps),
@@ -84,18 +85,18 @@ def _interval_name(semitones: float) -> str:
 def _favourite_moves(profile: pd.DataFrame, steps: np.ndarray) -> str:
     whole = profile[(profile.semitones % 1 == 0) & profile.semitones.abs().between(1, OCTAVE)]
     played = pd.Series(steps[np.abs(steps) <= OCTAVE]).value_counts().index[:3]
-    text = "The commonest steps in the training melodies are "
+    text = "Of the moves by 1 to 12 semitones, the training melodies most often take "
     text += f"{', '.join(map(_interval_name, played))}."
     for label, rows in whole.groupby("label", sort=False):
         best = rows.groupby("semitones").score.mean().nlargest(3).index
-        text += f" Of moves by whole semitones, {label} scores highest: "
-        text += f"{', '.join(map(_interval_name, best))}."
+        text += f" {label} gives its best scores to {', '.join(map(_interval_name, best))}."
     return text
 
 
 def _profile_picture(experiment: Experiment, profile: pd.DataFrame, steps: np.ndarray) -> Picture:
     figure, (top, bottom) = panels(2, 1, 5.0, sharex=True, height_ratios=[3, 2])
-    lines(top, profile, "semitones", "score")
+    colours = dict(zip(experiment.labels, palette(len(experiment.labels)), strict=True))
+    lines(top, profile, "semitones", "score", palette=colours)
     top.set(ylabel="Score less that of staying", title=f"Transition profile ({experiment.data})")
     semitones = range(-OCTAVE, OCTAVE + 1)
     shares = [(steps == step).sum() / max(len(steps), 1) for step in semitones]
