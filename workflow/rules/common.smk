@@ -10,6 +10,7 @@ from dcrf_bench.planning.identity import PACKAGE, digest, source_digest
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.planning.planner import DOWNLOADS
 from dcrf_bench.settings.study import load_study
+from dcrf_bench.settings.yaml_keys import refuse_repeated_keys
 
 
 def wait_for(job):
@@ -17,6 +18,8 @@ def wait_for(job):
 
 
 try:
+    for path in workflow.configfiles:
+        refuse_repeated_keys(Path(path))
     plan = Plan(load_study(config), wait_for)
 except InputError as error:
     sys.exit(f"The settings cannot be used.\n{error}")
