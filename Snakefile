@@ -5,8 +5,8 @@ configfile: "config.yaml"
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/data.smk"  # download, manifest, features
-include: "workflow/rules/runs.smk"  # train, evaluate
+include: "workflow/rules/data.smk"  # download, manifest, features, alter
+include: "workflow/rules/runs.smk"  # train, evaluate, cost, toy
 include: "workflow/rules/tuning.smk"  # propose
 include: "workflow/rules/report.smk"  # collect, illustrate, report, track
 

@@ -19,15 +19,17 @@ training:
 evaluation:
   sir_db: [0, 2, 5, 10, 20, 40]
 
-# The experiments to run. A list, so that another file can leave some out.
-enabled: [modules, gamma_sweep, gamma_decoding, gamma_tuning]
+# The experiments to run, of those below. A list, so that another file can choose others.
+enabled: [modules, gamma_sweep, gamma_decoding, gamma_tuning, decoders]
 
 # `set` changes a setting for a whole experiment, and `grid` gives it several values.
 # A run that two experiments share is trained once.
 experiments:
+  # The paper's experiment, and its temperature.
+
   modules:
     title: The four temporal modules
-    grid: {model.temporal: [none, bilstm, dcrf, dcrf_t]}
+    grid: {model.temporal: &modules [none, bilstm, dcrf, dcrf_t]}
 
   gamma_sweep:
     title: Trained at each temperature
@@ -49,8 +51,164 @@ experiments:
       trials: 6
       seeds: 1
 
-  # An example of an ablation. Add it to `enabled` to run it.
-  transition_start:
-    title: Where the transitions start
+  # Only a cross-validation by chorale can name a winner.
+
+  cross_validation:
+    title: Cross-validation
+    question: Does the dCRF help, whatever the chorale?
+    set: {evaluation.sir_db: [2, 5, 10, 20]}
+    grid: {model.temporal: *modules, split.fold: [1, 2, 3, 4, 5]}
+    seeds: 2
+    compare:
+      pairs: [[dcrf_t, none], [dcrf, none], [bilstm, none], [dcrf_t, bilstm], [dcrf_t, dcrf]]
+      sir_db: [5]
+
+  # The classic systems. Each is tuned on validation, with the budget that γ has.
+
+  bilstm_search:
+    set: {model.temporal: bilstm}
+    tune:
+      <<: &budget {trials: 6, seeds: 1, test: false}
+      search: {training.lr: {low: 3e-4, high: 3e-2}}
+
+  band_search:
+    set: {model.temporal: none_viterbi}
+    tune:
+      <<: *budget
+      search: {band.cost_per_bin: {low: 0.3, high: 10}, band.leap_cost: {low: 3, high: 60}}
+
+  pyin_search:
+    set: {model.temporal: pyin}
+    tune:
+      <<: *budget
+      search:
+        pyin.window_seconds: {low: 0.04, high: 0.2}
+        pyin.threshold: {low: 0.05, high: 0.6}
+        pyin.resolution: {low: 0.1, high: 0.5}
+
+  gmm_search:
+    set: {model.temporal: gmm_hmm}
+    tune:
+      <<: *budget
+      search:
+        gmm_hmm.components: {low: 1, high: 16}
+        gmm_hmm.variance_floor: {low: 0.03, high: 10}
+        gmm_hmm.acoustic_scale: {low: 0.01, high: 1}
+
+  dnn_search:
+    set: {model.temporal: dnn_hmm}
+    tune:
+      <<: *budget
+      search:
+        training.lr: {low: 3e-4, high: 1e-2}
+        dnn_hmm.acoustic_scale: {low: 0.1, high: 2}
+
+  fine_tuning_search:
+    grid: {model.temporal: [dnn_hmm_mmi, dnn_hmm_smbr]}
+    use_tuned: [dnn_search]
+    tune:
+      <<: *budget
+      search:
+        fine_tuning.lr: {low: 3e-5, high: 3e-3}
+        fine_tuning.acoustic_scale: {low: 0.1, high: 2}
+
+  baselines:
+    title: Against the classic systems
+    question: Would a classic system have done as well?
+    set: {evaluation.sir_db: [2, 5, 10, 20]}
+    grid:
+      model.temporal:
+        [pyin, gmm_hmm, dnn_hmm, dnn_hmm_mmi, dnn_hmm_smbr, none, none_viterbi, bilstm, dcrf, dcrf_t]
+    use_tuned:
+      [gamma_tuning, bilstm_search, band_search, pyin_search, gmm_search, dnn_search, fine_tuning_search]
+    costs: true
+    seeds: 3
+
+  # Other tests of the trained runs. They train nothing.
+
+  decoders:
+    title: Three decoders
+    question: Does the decoder matter?
+    set:
+      evaluation.sir_db: [5]
+      evaluation.conditions:
+        frame: {title: Per-frame maximum, decoder: frame}
+        marginals: {title: Marginals, decoder: marginals}
+        viterbi: {title: Viterbi, decoder: viterbi}
+    grid: {model.temporal: [dcrf, dcrf_t]}
+    seeds: 3
+
+  robustness:
+    title: Harder recordings, with no retraining
+    question: Where does it fail?
+    set:
+      evaluation.sir_db: [5, 10]
+      evaluation.conditions:
+        clean: {title: One interferer}
+        two: {title: Two interferers, interferers: 2}
+        three: {title: Three interferers, interferers: 3}
+        noise: {title: Pink noise 5 dB below, background: noise, background_db: 5}
+        drums: {title: Percussion 5 dB below, background: percussion, background_db: 5}
+        room: {title: Reverberation of 1 s, reverb_seconds: 1}
+        sharp: {title: 30 cents sharp, shift_semitones: 0.3}
+        up: {title: 5 semitones up, shift_semitones: 5}
+        down: {title: 5 semitones down, shift_semitones: -5}
+    grid: {model.temporal: *modules}
+    seeds: 3
+
+  test_pieces:
+    title: Whole tracks or pieces at test
+    set:
+      evaluation.sir_db: [5]
+      evaluation.conditions:
+        whole: {title: Whole tracks}
+        pieces: {title: 10 s pieces, piece_seconds: 10}
+    grid: {model.temporal: [bilstm, dcrf_t]}
+    seeds: 3
+
+  # Ablations.
+
+  states:
+    title: 207 bins or 12 pitch classes
+    question: Must the CRF see the bins?
+    grid: {model.temporal: [dcrf, dcrf_t], model.states: [bins, classes]}
+    seeds: 3
+
+  transition_rate:
+    title: How fast the transitions learn
     set: {model.temporal: dcrf_t}
-    grid: {model.transition_start: [normal, zeros, band]}
+    grid: {training.transition_lr_factor: [1, 10, 100]}
+    seeds: 3
+
+  transition_source:
+    title: Transitions learned, hand-set or counted
+    question: Must the transitions be learned?
+    set: {model.temporal: dcrf_t}
+    grid: {model.transitions: [learned, band, counted]}
+    seeds: 3
+
+  training_songs:
+    title: Full and Toeplitz as the data grow
+    question: Is the full matrix short of data?
+    grid: {model.temporal: [dcrf, dcrf_t], split.train_songs: [1, 3, 6]}
+    seeds: 3
+
+  renormalising:
+    title: Renormalising after pooling
+    set: {model.temporal: dcrf_t}
+    grid: {model.renormalise: [true, false]}
+    seeds: 3
+
+  training_length:
+    title: The length of training
+    set: {model.temporal: dcrf_t}
+    grid: {training.epochs: [100, 500, 1000]}
+    seeds: 3
+
+# A CRF on a small hidden Markov model, decoded in three ways. `toy: null` leaves it out.
+toy:
+  chains:
+    basic: {title: "2 states, length 10"}
+    four_states: {title: 4 states, states: 4}
+    strong: {title: Transitions × 3, transition_scale: 3}
+    long: {title: Length 30, length: 30}

@@ -4,7 +4,7 @@ import numpy as np
 
 from dcrf_bench.data.cache import SongFeatures
 from dcrf_bench.settings.run import RunSettings
-from dcrf_bench.settings.study import changed
+from dcrf_bench.settings.keys import changed
 
 BINS = 36
 

@@ -9,41 +9,45 @@ from pathlib import Path
 
 import optuna
 from filelock import FileLock
-from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial
 
-from dcrf_bench.settings.study import Range
+from dcrf_bench.settings.experiment import Range
 
-Point = dict[str, float]
+Point = dict[str, int | float]
+Space = dict[str, BaseDistribution]
 # Optuna's own ten would leave a short search entirely random.
 RANDOM_TRIALS = 4
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
+def space_of(search: Mapping[str, Range], whole: Sequence[str]) -> Space:
+    return {
+        key: IntDistribution(int(bounds.low), int(bounds.high), log=bounds.log)
+        if key in whole
+        else FloatDistribution(bounds.low, bounds.high, log=bounds.log)
+        for key, bounds in search.items()
+    }
+
+
 def propose(
-    search: Mapping[str, Range],
-    untuned: Mapping[str, float | None],
+    space: Space,
+    untuned: Point | None,
     finished: Sequence[tuple[Point, float]],
     count: int,
 ) -> list[Point]:
-    """The next points to try. The first of all is the untuned one, if it lies in the ranges."""
+    """The next points to try. The first of all is the untuned one, if there is one."""
     # A seed for each round: one seed would propose the same random points again.
     sampler = optuna.samplers.TPESampler(seed=len(finished), n_startup_trials=RANDOM_TRIALS)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    study.add_trials(_as_trials(search, finished))
-    in_range = all(
-        value is not None and search[key].low <= value <= search[key].high
-        for key, value in untuned.items()
-    )
-    if in_range and not finished:
-        study.enqueue_trial(dict(untuned))
-    return [study.ask(_distributions(search)).params for _ in range(count)]
+    study.add_trials(_as_trials(space, finished))
+    if untuned and not finished:
+        study.enqueue_trial(untuned)
+    return [study.ask(space).params for _ in range(count)]
 
 
-def store(
-    database: Path, name: str, search: Mapping[str, Range], finished: Sequence[tuple[Point, float]]
-) -> None:
+def store(database: Path, name: str, space: Space, finished: Sequence[tuple[Point, float]]) -> None:
     """Bring the stored study up to date with the finished trials."""
     with FileLock(database.with_name(f".{database.name}.lock")):
         storage = optuna.storages.RDBStorage(f"sqlite:///{database}")
@@ -56,21 +60,11 @@ def store(
             optuna.delete_study(study_name=name, storage=storage)
             study = optuna.create_study(storage=storage, study_name=name, direction="maximize")
             stored = []
-        study.add_trials(_as_trials(search, finished[len(stored) :]))
+        study.add_trials(_as_trials(space, finished[len(stored) :]))
 
 
-def _distributions(search: Mapping[str, Range]) -> dict[str, BaseDistribution]:
-    return {
-        key: FloatDistribution(bounds.low, bounds.high, log=bounds.log)
-        for key, bounds in search.items()
-    }
-
-
-def _as_trials(
-    search: Mapping[str, Range], finished: Sequence[tuple[Point, float]]
-) -> list[FrozenTrial]:
-    distributions = _distributions(search)
+def _as_trials(space: Space, finished: Sequence[tuple[Point, float]]) -> list[FrozenTrial]:
     return [
-        optuna.trial.create_trial(params=point, distributions=distributions, value=score)
+        optuna.trial.create_trial(params=point, distributions=space, value=score)
         for point, score in finished
     ]

@@ -8,7 +8,7 @@ import soundfile
 from dcrf_bench.errors import InputError
 from dcrf_bench.planning import identity
 from dcrf_bench.planning.plan import Plan
-from dcrf_bench.settings.study import load_study
+from dcrf_bench.settings.loading import load_study
 from dcrf_bench.stages import manifest
 
 MODULES = ["none", "bilstm", "dcrf", "dcrf_t"]

@@ -8,7 +8,7 @@ import pytest
 
 from dcrf_bench.files import write_json
 from dcrf_bench.planning.plan import Plan
-from dcrf_bench.settings.study import load_study
+from dcrf_bench.settings.loading import load_study
 
 
 class Killed(Exception):

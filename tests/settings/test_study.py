@@ -6,7 +6,7 @@ from snakemake.utils import update_config
 
 from dcrf_bench.errors import InputError
 from dcrf_bench.settings.run import RunSettings
-from dcrf_bench.settings.study import flatten, load_study
+from dcrf_bench.settings.keys import flatten, load_study
 
 ROOT = Path(__file__).parents[2]
 

@@ -9,7 +9,7 @@ from dcrf_bench.errors import InputError
 from dcrf_bench.planning.identity import PACKAGE, digest, source_digest
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.planning.planner import DOWNLOADS
-from dcrf_bench.settings.study import load_study
+from dcrf_bench.settings.loading import load_study
 from dcrf_bench.settings.yaml_keys import refuse_repeated_keys
 
 
@@ -28,6 +28,7 @@ RESULTS = plan.planner.folder
 REPORT = Path("reports") / plan.study.study
 COMMAND = f"{shlex.quote(sys.executable)} -m dcrf_bench"
 RUN_JOB = COMMAND + " job {rule} {params.job:q}"
+CACHES = ("features", "altered")
 study_lock = FileLock(RESULTS / ".lock", thread_local=False)
 
 # Otherwise glibc hands each step's tensors back to the system, and the page faults that bring
@@ -49,8 +50,8 @@ onstart:
 
 def needed(output, paths):
     """Features are a cache: deleting or rebuilding them redoes no finished job."""
-    features = [path for path in paths if path.parent.name == "features"]
-    others = [path for path in paths if path.parent.name != "features"]
+    features = [path for path in paths if path.parent.name in CACHES]
+    others = [path for path in paths if path.parent.name not in CACHES]
     return others + [ancient(path) for path in features if path.exists() or not output.exists()]
 
 

@@ -29,3 +29,16 @@ rule features:
         "Caching a song's features as {wildcards.id}"
     shell:
         RUN_JOB
+
+
+rule alter:
+    input:
+        inputs_of("alter"),
+    output:
+        RESULTS / "altered/{id}.npz",
+    params:
+        job=description_of("alter"),
+    message:
+        "Altering a test song as {wildcards.id}"
+    shell:
+        RUN_JOB

@@ -4,12 +4,19 @@ EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.
 
 def example_features(wildcards):
     shown = plan.shown()[0]
-    return needed(RESULTS / "illustrations.npz", [*shown.run.train, shown.evaluation.test[0]])
+    return needed(RESULTS / "illustrations.npz", [*shown.run.train, next(iter(shown.evaluation.tests.values()))[0]])
+
+
+# Trains and tests, and leaves the tables and the report as they are.
+rule runs:
+    input:
+        *EXPERIMENTS,
 
 
 rule collect:
     input:
         *EXPERIMENTS,
+        [plan.toy.output] if plan.toy else [],
     output:
         summary=RESULTS / "study.json",
         tables=[RESULTS / f"{name}.csv" for name in ("metrics", "pairs", "curves", "trials")],

@@ -1,4 +1,4 @@
-# The paper's protocol on Bach10: make bach10 BACH10_PATH=/path/to/Bach10
+# The paper's protocol on Bach10, and all that it left open: make bach10 BACH10_PATH=/path/to/Bach10
 
 study: bach10
 dataset: {name: bach10}
@@ -14,8 +14,46 @@ training:
 evaluation:
   sir_db: [0, 2, 5, 10, 15, 20, 30, 40]
 
+enabled:
+  - modules
+  - cross_validation
+  - gamma_sweep
+  - gamma_decoding
+  - gamma_tuning
+  - bilstm_search
+  - band_search
+  - pyin_search
+  - gmm_search
+  - dnn_search
+  - fine_tuning_search
+  - baselines
+  - decoders
+  - robustness
+  - across_datasets
+  - states
+  - transition_rate
+  - transition_source
+  - training_songs
+  - renormalising
+  - training_length
+  - test_pieces
+
 experiments:
-  gamma_sweep: {seeds: 3}
-  gamma_decoding: {seeds: 3}
-  gamma_tuning:
-    tune: {trials: 8, seeds: 2}
+  gamma_sweep: {seeds: 2}
+  gamma_decoding: {seeds: 2}
+
+  # 24 segments are an epoch of the usual split, so that every run takes the same 1,500 steps.
+  cross_validation:
+    set: {training.segments_per_epoch: 24}
+
+  across_datasets:
+    title: Trained on one dataset, tested on the other
+    question: Does it carry over to other data?
+    set:
+      training.segments_per_epoch: 24
+      evaluation.sir_db: [5]
+      evaluation.conditions:
+        bach10: {title: Tested on Bach10, dataset: bach10}
+        rendered: {title: Tested on rendered audio, dataset: rendered}
+    grid: {dataset.name: [bach10, rendered], model.temporal: [none, bilstm, dcrf_t]}
+    seeds: 3

@@ -1,6 +1,6 @@
 """One song's cached features. Reading them needs only NumPy."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from dcrf_bench.files import replacing
 
 INACTIVE = -1
+BACKGROUND = "background"  # the voice of a track that has no pitch, such as noise
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,15 @@ class SongFeatures:
     cqt: np.ndarray  # float32 (tracks, 2, frames, bins): real, imaginary; each track at RMS 1
     pitches: np.ndarray  # int16 (tracks, frames): MIDI pitch, or INACTIVE
     correlation: np.ndarray  # float64 (tracks, tracks): mean product of the RMS-1 waveforms
+    waves: np.ndarray | None = None  # float32 (tracks, samples), at RMS 1; loaded on request
 
     def save(self, path: Path) -> None:
+        arrays = {name: value for name, value in vars(self).items() if value is not None}
         with replacing(path) as scratch:
-            np.savez(scratch, **{field.name: getattr(self, field.name) for field in fields(self)})
+            np.savez(scratch, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "SongFeatures":
+    def load(cls, path: Path, audio: bool = False) -> "SongFeatures":
         with np.load(path) as stored:
             return cls(
                 song=str(stored["song"]),
@@ -35,4 +38,5 @@ class SongFeatures:
                 cqt=stored["cqt"],
                 pitches=stored["pitches"],
                 correlation=stored["correlation"],
+                waves=stored["waves"] if audio else None,
             )

@@ -24,8 +24,7 @@ def analyse(song_id: str, recordings: list[Recording], features: FeatureSettings
     """The spectra, frame labels and correlations of recordings that were played together."""
     _check(recordings)
     waves = _at_unit_level(recordings, features.sample_rate)
-    spectra = (constant_q(wave, features).T for wave in waves)
-    cqt = np.array([(spectrum.real, spectrum.imag) for spectrum in spectra], dtype=np.float32)
+    cqt = spectra_of(waves, features)
     frame_seconds = np.arange(cqt.shape[2]) * features.hop / features.sample_rate
     return SongFeatures(
         song=song_id,
@@ -34,7 +33,14 @@ def analyse(song_id: str, recordings: list[Recording], features: FeatureSettings
         cqt=cqt,
         pitches=np.array([recording.notes.at(frame_seconds) for recording in recordings]),
         correlation=waves @ waves.T / waves.shape[1],
+        waves=waves.astype(np.float32),
     )
+
+
+def spectra_of(waves: np.ndarray, features: FeatureSettings) -> np.ndarray:
+    """(tracks, 2, frames, bins): the real and imaginary parts of each track's CQT."""
+    spectra = (constant_q(wave, features).T for wave in waves)
+    return np.array([(spectrum.real, spectrum.imag) for spectrum in spectra], dtype=np.float32)
 
 
 def constant_q(wave: np.ndarray, features: FeatureSettings) -> np.ndarray:

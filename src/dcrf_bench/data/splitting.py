@@ -16,6 +16,8 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
 
     If `lists.train` is set, songs that no split needs are left out.
     """
+    if lists.fold is not None:
+        lists = _fold_lists(tunes, lists.fold, lists)
     assigned = _listed(tunes, lists)
 
     def fill(split: Split, candidates: list[str], wanted: int) -> None:
@@ -38,7 +40,33 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
                 f"no song is left for split.{split}: share out {', '.join(songs)} "
                 "with split.train, split.validation and split.test"
             )
+    training = [song for song in songs if assigned.get(song) == "train"]
+    if (lists.train_songs or 0) > len(training):
+        raise InputError(
+            f"split.train_songs is {lists.train_songs}, but {len(training)} songs are for training"
+        )
+    for song in training[lists.train_songs or len(training) :]:
+        del assigned[song]
     return assigned
+
+
+def _fold_lists(tunes: Mapping[str, str], fold: int, lists: SplitSettings) -> SplitSettings:
+    """Test on a run of songs by id, and validate on the next tune that has the fewest songs."""
+    groups = sorted({tuple(sorted(_same_tune(tunes, song))) for song in tunes})
+    if len(groups) < lists.folds:
+        raise InputError(f"split.folds is {lists.folds}, but there are {len(groups)} tunes")
+    folds: list[int] = []
+    placed = 0
+    for index, group in enumerate(groups):
+        # By the songs before it, but so that no fold is skipped and none is left empty.
+        even = placed * lists.folds // len(tunes)
+        latest = folds[-1] + 1 if folds else 0
+        folds.append(max(min(even, latest), lists.folds - (len(groups) - index)))
+        placed += len(group)
+    first, count = folds.index(fold - 1), folds.count(fold - 1)
+    test = sum(groups[first : first + count], ())
+    validation = min(groups[first + count :] + groups[:first], key=len)
+    return lists.model_copy(update={"test": test, "validation": validation})
 
 
 def _same_tune(tunes: Mapping[str, str], song: str) -> list[str]:

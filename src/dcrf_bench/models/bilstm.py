@@ -3,7 +3,9 @@
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from dcrf_bench.settings.run import ModelSettings
+from dcrf_bench.models.network import Network
+from dcrf_bench.models.products import linear
+from dcrf_bench.settings.run import RunSettings
 
 
 class BiLSTM(nn.Module):
@@ -20,8 +22,8 @@ class BiLSTM(nn.Module):
             hidden, _ = pad_packed_sequence(
                 self.lstm(packed)[0], batch_first=True, total_length=scores.shape[1]
             )
-        return self.output(hidden).softmax(dim=-1)
+        return linear(hidden, self.output.weight, self.output.bias).softmax(dim=-1)
 
 
-def build(states: int, settings: ModelSettings) -> nn.Module:
-    return BiLSTM(states, settings.lstm_units)
+def build(settings: RunSettings) -> Network:
+    return Network(settings, lambda states: BiLSTM(states, settings.model.lstm_units))

@@ -1,30 +1,49 @@
-"""The dCRF layer as a temporal module, with a full or a Toeplitz transition matrix."""
+"""The dCRF layer as the temporal module, with a full or a Toeplitz transition matrix."""
+
+from collections.abc import Sequence
+from functools import partial
 
 import torch
-from torch import Tensor, nn
 
 from dcrf_bench.crf import DCRF
-from dcrf_bench.settings.run import ModelSettings
-
-LEAP_COST = 6
-
-
-def band(states: int) -> Tensor:
-    """Hand-set transitions: staying is free, and a move costs 1 a bin, up to LEAP_COST."""
-    bins = torch.arange(states, dtype=torch.float32)
-    return -(bins[:, None] - bins).abs().clamp(max=LEAP_COST)
+from dcrf_bench.data.cache import SongFeatures
+from dcrf_bench.data.mixing import Batch
+from dcrf_bench.models.network import Network
+from dcrf_bench.models.system import Chain
+from dcrf_bench.models.transitions import band, counted, diagonals
+from dcrf_bench.settings.run import LOWEST_PITCH, RunSettings
 
 
-def build(states: int, settings: ModelSettings) -> nn.Module:
-    toeplitz = settings.temporal == "dcrf_t"
-    initial = None
-    if settings.transition_start != "normal":
-        dense = band(states) if settings.transition_start == "band" else torch.zeros(states, states)
-        initial = torch.cat([dense[1:, 0].flip(0), dense[0]]) if toeplitz else dense
-    return DCRF(
-        states,
-        gamma=settings.gamma,
-        toeplitz=toeplitz,
-        learnable=settings.learn_transitions,
-        initial=initial,
-    )
+class CrfNetwork(Network):
+    temporal: DCRF
+
+    def __init__(self, settings: RunSettings) -> None:
+        model = settings.model
+        toeplitz, learnable = model.temporal == "dcrf_t", model.transitions == "learned"
+        super().__init__(
+            settings, partial(DCRF, gamma=model.gamma, toeplitz=toeplitz, learnable=learnable)
+        )
+        self.transition_start = model.transition_start if learnable else model.transitions
+
+    @torch.no_grad()
+    def prepare(self, songs: Sequence[SongFeatures]) -> None:
+        layer = self.temporal
+        match self.transition_start:
+            case "normal":
+                return
+            case "zeros":
+                start = torch.zeros(layer.states, layer.states)
+            case "band":
+                start = band(layer.states)
+            case "counted" if self.pools_first:
+                start = counted(songs, self.state_classes, circular=True)
+            case "counted":
+                start = counted(songs, LOWEST_PITCH + self.pooling.semitones)
+        layer.weight.copy_(diagonals(start) if layer.toeplitz else start)
+
+    def chain(self, batch: Batch) -> Chain:
+        layer = self.temporal
+        return Chain(self.scores(batch.spectra), layer.transitions, self.state_classes, layer.gamma)
+
+
+build = CrfNetwork

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from dcrf_bench.settings.run import ModelSettings
+from dcrf_bench.models.network import Network
+from dcrf_bench.settings.run import RunSettings
 
 
 class Framewise(nn.Module):
@@ -10,5 +11,5 @@ class Framewise(nn.Module):
         return scores.softmax(dim=-1)
 
 
-def build(states: int, settings: ModelSettings) -> nn.Module:
-    return Framewise()
+def build(settings: RunSettings) -> Network:
+    return Network(settings, lambda states: Framewise())

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from dcrf_bench.models.products import linear
+
 
 class FrontEnd(nn.Module):
     """`Conv1d(1, 1, 2 * bins - 1, padding="same")`, as the much faster Toeplitz product.
@@ -18,4 +20,4 @@ class FrontEnd(nn.Module):
 
     def forward(self, spectra: Tensor) -> Tensor:
         filters = self.weight.unfold(0, self.bins, 1).flip(0)
-        return nn.functional.linear(spectra, filters)
+        return linear(spectra, filters)

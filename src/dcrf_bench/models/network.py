@@ -1,37 +1,50 @@
-"""The whole model."""
+"""The paper's model: front end, temporal module, pooling."""
 
-from importlib import import_module
+from collections.abc import Callable
 
 from torch import Tensor, nn
 
 from dcrf_bench.models.front_end import FrontEnd
 from dcrf_bench.models.pooling import PitchClassPooling
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.run import FeatureSettings, ModelSettings
+from dcrf_bench.models.system import System, count_parameters
+from dcrf_bench.settings.run import RunSettings
 
 # Keeps the loss and its gradient finite where a class gets no probability at all.
 FLOOR = 1e-8
 
 
-class Network(nn.Module):
-    """Spectra (batch, frames, bins) to pitch-class log-probabilities (batch, frames, 12)."""
+class Network(System):
+    """Spectra (batch, frames, bins) to pitch-class log-probabilities (batch, frames, 12).
 
-    def __init__(self, features: FeatureSettings, settings: ModelSettings) -> None:
+    `temporal(states)` makes a module from `(scores, lengths)` to probabilities of that shape.
+    """
+
+    def __init__(self, settings: RunSettings, temporal: Callable[[int], nn.Module]) -> None:
         super().__init__()
+        features, model = settings.features, settings.model
+        self.pools_first, self.renormalise = model.states == "classes", model.renormalise
         self.front_end = FrontEnd(features.bins)
-        source = import_module(TEMPORAL_MODULES[settings.temporal].module)
-        self.temporal: nn.Module = source.build(features.bins, settings)
+        self.temporal = temporal(12 if self.pools_first else features.bins)
         self.pooling = PitchClassPooling(
-            features.bins, features.bins_per_semitone, settings.pooling_grid == "centred"
+            features.bins, features.bins_per_semitone, model.pooling_grid == "centred"
         )
-        self.renormalise = settings.renormalise
+
+    def scores(self, spectra: Tensor) -> Tensor:
+        """What the temporal module is given."""
+        scores = self.front_end(spectra)
+        return self.pooling(scores) if self.pools_first else scores
+
+    @property
+    def state_classes(self) -> Tensor:
+        classes = self.pooling.classes
+        return classes.unique() if self.pools_first else classes
 
     def forward(self, spectra: Tensor, lengths: Tensor | None = None) -> Tensor:
-        pooled = self.pooling(self.temporal(self.front_end(spectra), lengths)) + FLOOR
+        probabilities = self.temporal(self.scores(spectra), lengths)
+        pooled = (probabilities if self.pools_first else self.pooling(probabilities)) + FLOOR
         if self.renormalise:
             pooled = pooled / pooled.sum(dim=-1, keepdim=True)
         return pooled.log()
 
-
-def count_parameters(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
+    def temporal_size(self) -> int:
+        return count_parameters(self.temporal)

@@ -4,13 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 
+from dcrf_bench.errors import InputError
 from dcrf_bench.files import read_json
 from dcrf_bench.planning.identity import digest, source_digest
 from dcrf_bench.planning.planner import Planner, named_root
-from dcrf_bench.settings.jobs import JOBS, EvaluateJob, Job, ProposeJob, TrainJob, Trial
-from dcrf_bench.settings.study import Study, Tuning, Variant, changed, flatten
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.settings.experiment import Tuning
+from dcrf_bench.settings.jobs import JOBS, CostJob, EvaluateJob, Job, ProposeJob, TrainJob, Trial
+from dcrf_bench.settings.keys import changed, flatten
+from dcrf_bench.settings.study import Study, Variant
 
 MOST_SHOWN = 6
 
@@ -28,6 +33,7 @@ class Result:
     tuned: bool
     run: TrainJob
     evaluation: EvaluateJob
+    cost: CostJob | None
 
     @property
     def name(self) -> str:
@@ -47,6 +53,24 @@ class Search:
     def best(self) -> int:
         return self.scores.index(max(self.scores))
 
+    @property
+    def choice(self) -> dict[str, int | float]:
+        return self.trials[self.best].point
+
+    def serves(self, variant: Variant) -> bool:
+        """It tuned this variant's system, or the one that it starts from, in the same setting."""
+        temporal, theirs = variant.settings.model.temporal, flatten(variant.settings)
+        ours = flatten(self.variant.settings)
+        # Tuning on another split could have seen the variant's test songs.
+        keys = [key for key in ours if key.startswith("split.") or key == "dataset.name"]
+        keys += self.variant.changes.keys() - {"model.temporal"}
+        lineage = (temporal, TEMPORAL_MODULES[temporal].starts_from)
+        return ours["model.temporal"] in lineage and all(ours[key] == theirs[key] for key in keys)
+
+
+def _seeds(variant: Variant, count: int) -> range:
+    return range(count if TEMPORAL_MODULES[variant.settings.model.temporal].seeded else 1)
+
 
 def _must_exist(job: Job) -> None:
     if not job.output.exists():
@@ -59,13 +83,20 @@ class Plan:
         self.planner = Planner(study, wait_for)
         self.results = cache(self._results)
         self.searches = cache(self._searches)
-        for experiment in study.enabled:
-            for dataset in {variant.settings.dataset for variant in study.variants(experiment)}:
-                named_root(dataset)  # a missing folder is refused before any job starts
+        self.toy = study.toy and self.planner.toy(study.toy)
+        runs = [variant.settings for name in study.enabled for variant in study.variants(name)]
+        tested = {
+            self.planner.tested_on(settings, condition)[0]
+            for settings in runs
+            for condition in settings.evaluation.conditions.values()
+        }
+        for dataset in tested | {settings.dataset for settings in runs}:
+            named_root(dataset)  # a missing folder is refused before any job starts
 
     def outputs(self, experiment: str) -> list[Path]:
         """Every file that an experiment's tables are made from."""
-        jobs = [job for row in self.results(experiment) for job in (row.run, row.evaluation)]
+        rows = self.results(experiment)
+        jobs = [job for row in rows for job in (row.run, row.evaluation, row.cost) if job]
         trials = [trial for search in self.searches(experiment) for trial in search.trials]
         return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
 
@@ -74,6 +105,7 @@ class Plan:
         key = digest(
             self.study.model_dump(exclude={"device", "jobs_per_gpu"}),
             [self.outputs(experiment) for experiment in self.study.enabled],
+            self.toy and self.toy.id,
             source_digest(f"dcrf_bench.stages.{stage}"),
         )
         fields = {"folder": self.planner.folder, "id": key, "study": self.study}
@@ -95,32 +127,50 @@ class Plan:
         return self.planner.jobs[stage, name]
 
     def _results(self, experiment: str) -> list[Result]:
-        variants = [(variant, False) for variant in self.study.variants(experiment)]
+        variants = [(variant, False) for variant in self._variants(experiment)]
         for search in self.searches(experiment):
-            point = search.trials[search.best].point
-            settings = changed(search.variant.settings, point)
-            variants.append((Variant(search.variant.changes | point, settings), True))
+            settings = changed(search.variant.settings, search.choice)
+            variants.append((Variant(search.variant.changes | search.choice, settings), True))
         results = []
-        for variant, tuned in variants:
-            for seed in self.study.seeds_of(experiment):
+        for variant, tuned in variants if experiment in self.study.tested else []:
+            for seed in _seeds(variant, self.study.seeds_of(experiment)):
                 run = self.planner.train(variant.settings, seed)
                 evaluation = self.planner.evaluate(variant.settings, run)
-                results.append(Result(experiment, variant, tuned, run, evaluation))
+                costed = self.study.experiments[experiment].costs and seed == 0
+                cost = self.planner.cost(run) if costed else None
+                results.append(Result(experiment, variant, tuned, run, evaluation, cost))
         return results
+
+    def _variants(self, experiment: str) -> list[Variant]:
+        """The declared variants, with what the searches in `use_tuned` chose for them."""
+        variants = self.study.variants(experiment)
+        for other in self.study.experiments[experiment].use_tuned:
+            searches = self.searches(other)
+            if not any(search.serves(variant) for search in searches for variant in variants):
+                raise InputError(
+                    f"experiments.{experiment}: use_tuned: {other!r} tuned none of its systems "
+                    "on the same dataset and split"
+                )
+            for search, (place, variant) in product(searches, enumerate(variants)):
+                if search.serves(variant):
+                    settings = changed(variant.settings, search.choice)
+                    variants[place] = Variant(variant.changes, settings)
+        return variants
 
     def _searches(self, experiment: str) -> list[Search]:
         tuning = self.study.experiments[experiment].tune
         if tuning is None:
             return []
-        return [self._search(variant, tuning) for variant in self.study.variants(experiment)]
+        return [self._search(variant, tuning) for variant in self._variants(experiment)]
 
     def _search(self, variant: Variant, tuning: Tuning) -> Search:
         """Follow the rounds of proposals. A trial's runs are ordinary training jobs."""
         planner = self.planner
         search = dict(sorted(tuning.search.items()))
         untuned = {key: flatten(variant.settings)[key] for key in search}
+        lowest = flatten(changed(variant.settings, {key: search[key].low for key in search}))
         origin = planner.train(variant.settings, seed=0).id
-        search_id = digest(origin, tuning.model_dump(exclude={"trials"}))
+        search_id = digest(origin, tuning.model_dump(exclude={"trials", "test"}))
         trials: list[Trial] = []
         while True:
             # The round after the last trial proposes nothing: it waits for the last scores.
@@ -130,6 +180,7 @@ class Plan:
                 id=f"{search_id}-{len(trials)}-{count}",
                 search_id=search_id,
                 search=search,
+                whole=[key for key in search if isinstance(lowest[key], int)],
                 untuned=untuned,
                 earlier=trials,
                 count=count,
@@ -140,5 +191,6 @@ class Plan:
                 return Search(search_id, variant, trials, proposal["scores"])
             for point in proposal["points"][: tuning.trials - len(trials)]:
                 settings = changed(variant.settings, point)
-                runs = [planner.train(settings, seed).output for seed in range(tuning.seeds)]
+                seeds = _seeds(variant, tuning.seeds)
+                runs = [planner.train(settings, seed).output for seed in seeds]
                 trials = [*trials, Trial(point=point, runs=runs)]

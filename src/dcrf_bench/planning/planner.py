@@ -11,15 +11,27 @@ from dcrf_bench.errors import InputError
 from dcrf_bench.planning.identity import digest, folder_stamp, source_digest
 from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
 from dcrf_bench.settings.jobs import (
+    AlterJob,
+    CostJob,
     DownloadJob,
     EvaluateJob,
     FeaturesJob,
     Job,
     ManifestJob,
+    ToyJob,
     TrainJob,
 )
-from dcrf_bench.settings.run import DatasetSettings, FeatureSettings, RunSettings, SplitSettings
-from dcrf_bench.settings.study import Study, changed, flatten, unread_settings
+from dcrf_bench.settings.keys import changed, flatten, training_settings, unread_settings
+from dcrf_bench.settings.run import (
+    Alteration,
+    Condition,
+    DatasetSettings,
+    FeatureSettings,
+    RunSettings,
+    SplitSettings,
+)
+from dcrf_bench.settings.study import Study
+from dcrf_bench.settings.toy import ToySettings
 
 J = TypeVar("J", bound=Job)
 DOWNLOADS = Path("data")
@@ -66,17 +78,21 @@ class Planner:
         return job
 
     def train(self, settings: RunSettings, seed: int) -> TrainJob:
-        settings = _without_unread(settings)
+        settings = self._with_epoch_length(_without_unread(settings))
+        entry = TEMPORAL_MODULES[settings.model.temporal]
         train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
-        values = settings.model_dump(include={"features", "mixing", "model", "training"})
-        temporal = settings.model.temporal
-        source = source_digest("dcrf_bench.stages.train", TEMPORAL_MODULES[temporal].module)
-        key = digest(values, seed, _stems(train), _stems(validation), source)
+        parent = None
+        if entry.starts_from:
+            parent = self.train(changed(settings, {"model.temporal": entry.starts_from}), seed)
+        source = source_digest("dcrf_bench.stages.train", entry.module, entry.trainer)
+        data = _stems(train), _stems(validation)
+        key = digest(training_settings(settings), seed, data, source, parent and parent.id)
         return self.add(
             TrainJob(
-                id=f"{temporal}-seed{seed}-{key}",
+                id=f"{settings.model.temporal}-seed{seed}-{key}",
                 seed=seed,
                 train=train,
+                parent=parent and parent.output,
                 **self._network_job(settings),
             )
         )
@@ -84,18 +100,72 @@ class Planner:
     def evaluate(self, settings: RunSettings, run: TrainJob) -> EvaluateJob:
         gamma = settings.evaluation.gamma or settings.model.gamma
         settings = _without_unread(changed(settings, {"evaluation.gamma": gamma}))
-        test = self.songs(settings, "test")
-        source = source_digest("dcrf_bench.stages.evaluate")
-        key = digest(settings.evaluation.model_dump(), _stems(test), source)
-        return self.add(
-            EvaluateJob(
-                id=f"{run.id}-{key}", weights=run.weights, test=test, **self._network_job(settings)
-            )
+        evaluation = settings.evaluation
+        tests = {
+            name: self._test_songs(settings, way) for name, way in evaluation.conditions.items()
+        }
+        key = digest(
+            evaluation.model_dump(exclude={"conditions": {"__all__": {"title"}}}),
+            {name: _stems(paths) for name, paths in tests.items()},
+            source_digest("dcrf_bench.stages.evaluate"),
         )
+        fields = self._network_job(settings)
+        return self.add(
+            EvaluateJob(id=f"{run.id}-{key}", weights=run.weights, tests=tests, **fields)
+        )
+
+    def cost(self, run: TrainJob) -> CostJob:
+        key = f"{run.id}-{source_digest('dcrf_bench.stages.cost')}"
+        fields = {"settings": run.settings, "weights": run.weights, "song": run.validation[0]}
+        return self.add(CostJob.model_validate({"folder": self.folder, "id": key, **fields}))
+
+    def toy(self, toy: ToySettings) -> ToyJob:
+        values = toy.model_dump(exclude={"chains": {"__all__": {"title"}}})
+        key = digest(values, source_digest("dcrf_bench.stages.toy"))
+        return self.add(ToyJob(folder=self.folder, id=key, toy=toy))
 
     def songs(self, settings: RunSettings, split: Split) -> list[Path]:
         """The feature files of one split."""
         return self._features(settings.dataset, settings.split, settings.features, split)
+
+    def tested_on(
+        self, settings: RunSettings, condition: Condition
+    ) -> tuple[DatasetSettings, SplitSettings]:
+        """A dataset's folder and split are the run's if it is the run's, else the study's."""
+        for owner in (settings, self.study):
+            if condition.dataset in (None, owner.dataset.name):
+                return owner.dataset, owner.split
+        return DatasetSettings.model_validate({"name": condition.dataset}), SplitSettings()
+
+    def _test_songs(self, settings: RunSettings, condition: Condition) -> list[Path]:
+        paths = self._features(*self.tested_on(settings, condition), settings.features, "test")
+        if condition.alteration == Alteration():
+            return paths
+        key = digest(condition.alteration.model_dump(), source_digest("dcrf_bench.stages.alter"))
+        jobs = (
+            AlterJob(
+                folder=self.folder,
+                id=f"{path.stem}-{key}",
+                original=path,
+                alteration=condition.alteration,
+                features=settings.features,
+            )
+            for path in paths
+        )
+        return [self.add(job).output for job in jobs]
+
+    def _with_epoch_length(self, settings: RunSettings) -> RunSettings:
+        """Fewer training songs keep the epoch's length, so that only the data differ."""
+
+        def tracks(split: SplitSettings) -> int:
+            songs = self.manifest(settings.dataset, split).songs
+            return sum(len(song.tracks) for song in songs if song.split == "train")
+
+        whole = settings.split.model_copy(update={"train_songs": None})
+        segments = settings.training.segments_per_epoch or tracks(whole)
+        # One spelling for the usual length, so that equal runs get one id.
+        length = None if segments == tracks(settings.split) else segments
+        return changed(settings, {"training.segments_per_epoch": length})
 
     def _network_job(self, settings: RunSettings) -> dict[str, Any]:
         return {

@@ -19,8 +19,8 @@ from dcrf_bench.report.sections.temperature import is_sweep, sweep
 from dcrf_bench.report.sections.transitions import transitions
 from dcrf_bench.report.style import themed
 from dcrf_bench.results import Results
+from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.run import RunSettings
-from dcrf_bench.settings.study import flatten
 
 
 def write_report(results: Results, folder: Path) -> None:

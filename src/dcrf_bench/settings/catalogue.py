@@ -1,12 +1,19 @@
-"""The temporal modules and datasets that a study can name. A new one is a file and a row here."""
+"""The systems and datasets that a study can name. A new one is a file and a row here."""
 
 from typing import NamedTuple
 
 
 class Temporal(NamedTuple):
+    """A value of `model.temporal`: one of the paper's modules, or a system of another build."""
+
     title: str
-    module: str  # has build(states, settings)
-    reads: tuple[str, ...] = ()  # settings that mean nothing to modules that do not list them
+    module: str  # has build(settings), which returns a System
+    reads: tuple[str, ...] = ()  # settings that mean nothing to systems that do not list them
+    trainer: str = "dcrf_bench.training.fitting"  # has fit(system, lesson)
+    starts_from: str | None = None  # the system whose trained weights it takes over
+    has_chain: bool = False  # its scores can be decoded in several ways
+    needs_audio: bool = False
+    seeded: bool = True  # False if every seed would give the same run
 
 
 class Dataset(NamedTuple):
@@ -15,19 +22,64 @@ class Dataset(NamedTuple):
     root_variable: str | None = None  # environment variable that stands in for dataset.root
 
 
-_CRF_SETTINGS = (
+_NETWORK = ("model.states", "model.pooling_grid", "model.renormalise")
+_CRF = (
+    *_NETWORK,
     "model.gamma",
     "model.transition_start",
-    "model.learn_transitions",
+    "model.transitions",
     "training.transition_lr_factor",
     "evaluation.gamma",
 )
+_DNN = ("dnn_hmm.units", "dnn_hmm.acoustic_scale")
+_UNFITTED = "dcrf_bench.training.unfitted"
+
+
+def _fine_tuned(title: str) -> Temporal:
+    return Temporal(
+        title,
+        "dcrf_bench.baselines.dnn_hmm",
+        (*_DNN, "fine_tuning.lr", "fine_tuning.epochs", "fine_tuning.acoustic_scale"),
+        trainer="dcrf_bench.baselines.fine_tuning",
+        starts_from="dnn_hmm",
+        has_chain=True,
+    )
+
 
 TEMPORAL_MODULES = {
-    "none": Temporal("None", "dcrf_bench.models.framewise"),
-    "bilstm": Temporal("BiLSTM", "dcrf_bench.models.bilstm", ("model.lstm_units",)),
-    "dcrf": Temporal("dCRF", "dcrf_bench.models.dcrf", _CRF_SETTINGS),
-    "dcrf_t": Temporal("dCRF-T", "dcrf_bench.models.dcrf", _CRF_SETTINGS),
+    "none": Temporal("None", "dcrf_bench.models.framewise", _NETWORK),
+    "bilstm": Temporal("BiLSTM", "dcrf_bench.models.bilstm", (*_NETWORK, "model.lstm_units")),
+    "dcrf": Temporal("dCRF", "dcrf_bench.models.dcrf", _CRF, has_chain=True),
+    "dcrf_t": Temporal("dCRF-T", "dcrf_bench.models.dcrf", _CRF, has_chain=True),
+    "none_viterbi": Temporal(
+        "None + Viterbi",
+        "dcrf_bench.baselines.smoothed",
+        (*_NETWORK, "band.cost_per_bin", "band.leap_cost"),
+        trainer=_UNFITTED,
+        starts_from="none",
+        has_chain=True,
+    ),
+    "pyin": Temporal(
+        "pYIN",
+        "dcrf_bench.baselines.pyin",
+        ("pyin.window_seconds", "pyin.threshold", "pyin.octaves_per_second", "pyin.resolution"),
+        trainer=_UNFITTED,
+        needs_audio=True,
+        seeded=False,
+    ),
+    "gmm_hmm": Temporal(
+        "GMM-HMM",
+        "dcrf_bench.baselines.gmm_hmm",
+        tuple(
+            f"gmm_hmm.{name}"
+            for name in ("components", "variance_floor", "acoustic_scale", "epochs", "iterations")
+        ),
+        trainer="dcrf_bench.baselines.baum_welch",
+        has_chain=True,
+    ),
+    "dnn_hmm": Temporal("DNN-HMM", "dcrf_bench.baselines.dnn_hmm", _DNN, has_chain=True),
+    "dnn_hmm_mmi": _fine_tuned("DNN-HMM + MMI"),
+    "dnn_hmm_smbr": _fine_tuned("DNN-HMM + sMBR"),
 }
 
 DATASETS = {

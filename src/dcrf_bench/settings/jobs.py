@@ -5,8 +5,16 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
-from dcrf_bench.settings.run import DatasetSettings, FeatureSettings, RunSettings, SplitSettings
-from dcrf_bench.settings.study import Range, Study
+from dcrf_bench.settings.experiment import Range
+from dcrf_bench.settings.run import (
+    Alteration,
+    DatasetSettings,
+    FeatureSettings,
+    RunSettings,
+    SplitSettings,
+)
+from dcrf_bench.settings.study import Study
+from dcrf_bench.settings.toy import ToySettings
 
 
 class Job(BaseModel):
@@ -53,6 +61,19 @@ class FeaturesJob(Job):
     features: FeatureSettings
 
 
+class AlterJob(Job):
+    stage = "alter"
+    pattern = "altered/{id}.npz"
+
+    original: Path
+    alteration: Alteration
+    features: FeatureSettings
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.original]
+
+
 class NetworkJob(Job):
     """A job that runs a network. Where it runs is no part of its id."""
 
@@ -68,6 +89,7 @@ class TrainJob(NetworkJob):
 
     seed: int
     train: list[Path]
+    parent: Path | None  # the run.json of the run that it starts from
 
     @property
     def weights(self) -> Path:
@@ -75,7 +97,7 @@ class TrainJob(NetworkJob):
 
     @property
     def inputs(self) -> list[Path]:
-        return [*self.train, *self.validation]
+        return [*self.train, *self.validation, *([self.parent] if self.parent else [])]
 
 
 class EvaluateJob(NetworkJob):
@@ -83,15 +105,40 @@ class EvaluateJob(NetworkJob):
     pattern = "evaluations/{id}.json"
 
     weights: Path
-    test: list[Path]
+    tests: dict[str, list[Path]]  # by condition
+
+    @property
+    def frames(self) -> Path:
+        return self.output.with_suffix(".npz")
 
     @property
     def inputs(self) -> list[Path]:
-        return [self.weights, *self.validation, *self.test]
+        tests = dict.fromkeys(path for paths in self.tests.values() for path in paths)
+        return [self.weights, *self.validation, *tests]
+
+
+class CostJob(Job):
+    stage = "cost"
+    pattern = "costs/{id}.json"
+
+    settings: RunSettings
+    weights: Path
+    song: Path
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.weights, self.song]
+
+
+class ToyJob(Job):
+    stage = "toy"
+    pattern = "toy/{id}.json"
+
+    toy: ToySettings
 
 
 class Trial(BaseModel):
-    point: dict[str, float]
+    point: dict[str, int | float]
     runs: list[Path]  # the run.json of each seed
 
 
@@ -101,7 +148,8 @@ class ProposeJob(Job):
 
     search_id: str
     search: dict[str, Range]
-    untuned: dict[str, float | None]
+    whole: list[str]  # the searched settings that take whole numbers
+    untuned: dict[str, int | float | None]
     earlier: list[Trial]
     count: int
 
@@ -128,8 +176,11 @@ JOBS: dict[str, type[Job]] = {
         DownloadJob,
         ManifestJob,
         FeaturesJob,
+        AlterJob,
         TrainJob,
         EvaluateJob,
+        CostJob,
+        ToyJob,
         ProposeJob,
         CollectJob,
         IllustrateJob,

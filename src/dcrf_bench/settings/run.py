@@ -1,58 +1,35 @@
 """Every setting of one run. The defaults are the paper's protocol."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    field_validator,
-    model_validator,
+from pydantic import Field, field_validator, model_validator
+
+from dcrf_bench.settings.baselines import (
+    BandSettings,
+    DnnSettings,
+    FineTuningSettings,
+    GmmSettings,
+    PyinSettings,
+)
+from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
+from dcrf_bench.settings.fields import (
+    Count,
+    Decibels,
+    Name,
+    Number,
+    Positive,
+    Section,
+    Whole,
+    one_of,
 )
 
-from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
-
-LOWEST_HZ = 440 * 2 ** (-45 / 12)  # C1, the centre of bin 0
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("expected a number")
-    return value
-
-
-def _one_of(table: Mapping[str, object]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in table:
-            raise ValueError(f"expected one of {', '.join(table)}")
-        return name
-
-    return AfterValidator(check)
-
-
-# YAML reads `yes` and `off` as booleans, which would otherwise pass for 1 and 0.
-Number = Annotated[float, BeforeValidator(_not_boolean)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Positive = Annotated[Number, Field(gt=0)]
-Count = Annotated[Whole, Field(ge=1)]
-# Below 0 dB the target would no longer be the louder voice.
-Decibels = Annotated[Number, Field(ge=0, le=120)]
-
-
-class Section(BaseModel):
-    """A group of settings that refuses unknown keys."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+LOWEST_PITCH = 24  # C1, the centre of bin 0
+LOWEST_HZ = 440 * 2 ** ((LOWEST_PITCH - 69) / 12)
 
 
 class DatasetSettings(Section):
-    name: Annotated[str, _one_of(DATASETS)] = "rendered"
+    name: Annotated[str, one_of(DATASETS)] = "rendered"
     """`rendered`, `bach10` or `choralebricks`."""
     root: str | None = None
     """The dataset's folder. Unset: `BACH10_PATH` or `CHORALEDB_PATH`."""
@@ -71,10 +48,20 @@ class SplitSettings(Section):
     """Song ids. Unset: the first song by id after the test songs."""
     test: tuple[str, ...] | None = None
     """Song ids. Unset: the first three by id that are in no other list."""
+    fold: Count | None = None
+    """Test on this fold of a cross-validation, counted from 1, in place of the three lists."""
+    folds: Annotated[Count, Field(ge=2)] = 5
+    """How many folds the songs are cut into."""
+    train_songs: Count | None = None
+    """Train on only the first so many training songs by id, with epochs as long as before."""
 
     @model_validator(mode="after")
     def _each_song_once(self) -> Self:
-        lists = {name: songs for name, songs in self if songs is not None}
+        lists = {name: songs for name, songs in self if isinstance(songs, tuple)}
+        if self.fold is not None and lists:
+            raise ValueError(f"split.fold shares out the songs itself; unset split.{min(lists)}")
+        if self.fold is not None and self.fold > self.folds:
+            raise ValueError(f"split.fold is {self.fold}, but split.folds is {self.folds}")
         for name, songs in lists.items():
             if not songs:
                 raise ValueError(f"split.{name} is empty")
@@ -120,14 +107,16 @@ class MixingSettings(Section):
 
 
 class ModelSettings(Section):
-    temporal: Annotated[str, _one_of(TEMPORAL_MODULES)] = "dcrf_t"
-    """`none`, `bilstm`, `dcrf` (full matrix) or `dcrf_t` (Toeplitz)."""
+    temporal: Annotated[str, one_of(TEMPORAL_MODULES)] = "dcrf_t"
+    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), or another system."""
+    states: Literal["bins", "classes"] = "bins"
+    """The temporal module works on the frequency bins, or on scores pooled to 12 classes."""
     gamma: Positive = 1.0
     """The dCRF's temperature."""
-    transition_start: Literal["normal", "zeros", "band"] = "normal"
-    """Initial transitions: standard normal, zeros, or a hand-set band that favours staying."""
-    learn_transitions: bool = True
-    """False keeps the transitions at their start."""
+    transitions: Literal["learned", "band", "counted"] = "learned"
+    """Learned, or fixed: as a hand-set band that favours staying, or counted from the labels."""
+    transition_start: Literal["normal", "zeros", "band", "counted"] = "normal"
+    """Where learned transitions start. `normal` is standard normal."""
     lstm_units: Count = 50
     """Units in each direction of the BiLSTM."""
     pooling_grid: Literal["centred", "upward"] = "centred"
@@ -139,8 +128,8 @@ class ModelSettings(Section):
 class TrainingSettings(Section):
     epochs: Count = 500
     """Length of training."""
-    passes_per_epoch: Count = 1
-    """How often each training track is the target in one epoch."""
+    segments_per_epoch: Count | None = None
+    """The training tracks take turns as the target. Unset: as many segments as tracks."""
     batch_size: Count = 8
     """Segments in a step."""
     segment_seconds: Positive = 10.0
@@ -172,6 +161,38 @@ class TrainingSettings(Section):
         return bounds
 
 
+class Alteration(Section):
+    """What is done to a test song's audio."""
+
+    reverb_seconds: Annotated[Positive, Field(le=10)] | None = None
+    """Play each track in a room with this reverberation time."""
+    shift_semitones: Annotated[Number, Field(ge=-12, le=12)] = 0.0
+    """Resample to this much higher. Labels move by the nearest whole number."""
+    background: Literal["noise", "percussion"] | None = None
+    """Add pink noise, or a drum pattern."""
+
+
+class Condition(Alteration):
+    """One way to test a trained model."""
+
+    title: str | None = None
+    """Its name in the report."""
+    dataset: Annotated[str, one_of(DATASETS)] | None = None
+    """Test on this dataset's test songs. Unset: on those of the run's own."""
+    interferers: Annotated[Whole, Field(ge=0, le=3)] = 1
+    """Other voices, equally loud. The ratio is that of the target to their summed energies."""
+    background_db: Annotated[Number, Field(ge=-20, le=120)] = 10.0
+    """How far the background lies below the target."""
+    piece_seconds: Annotated[Positive, Field(ge=0.1)] | None = None
+    """Decode in pieces of this length. Unset: whole tracks."""
+    decoder: Literal["own", "frame", "marginals", "viterbi"] = "own"
+    """Decode a chain's scores by per-frame maximum, by marginals or by Viterbi."""
+
+    @property
+    def alteration(self) -> Alteration:
+        return Alteration(**{name: getattr(self, name) for name in Alteration.model_fields})
+
+
 class EvaluationSettings(Section):
     sir_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = (
         0.0,
@@ -186,6 +207,8 @@ class EvaluationSettings(Section):
     """The ratios at which every test pair is mixed."""
     gamma: Positive | None = None
     """Decode a trained dCRF at this temperature. Unset: `model.gamma`."""
+    conditions: dict[Name, Condition] = Field(default={"clean": Condition()}, min_length=1)
+    """The ways in which each run is tested, by name. The first is the one that others vary."""
 
     @field_validator("sir_db")
     @classmethod
@@ -203,3 +226,8 @@ class RunSettings(Section):
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    band: BandSettings = BandSettings()
+    pyin: PyinSettings = PyinSettings()
+    gmm_hmm: GmmSettings = GmmSettings()
+    dnn_hmm: DnnSettings = DnnSettings()
+    fine_tuning: FineTuningSettings = FineTuningSettings()

@@ -10,7 +10,7 @@ from dcrf_bench.planning.identity import digest
 from dcrf_bench.planning.plan import Plan, Result
 from dcrf_bench.results import COLUMNS, FORMAT
 from dcrf_bench.settings.jobs import CollectJob
-from dcrf_bench.settings.study import flatten, unread_settings
+from dcrf_bench.settings.keys import flatten, unread_settings
 
 Row = dict[str, Any]
 

@@ -1,35 +1,76 @@
-"""Score one run on the validation and test songs."""
+"""Score one run on the validation songs, and on the test songs in each condition."""
 
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import torch
 
+from dcrf_bench.crf import DCRF
 from dcrf_bench.data.cache import SongFeatures
-from dcrf_bench.files import write_json
+from dcrf_bench.data.mixing import Mixture
+from dcrf_bench.evaluation import conditions, counts, structure
+from dcrf_bench.files import replacing, write_json
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.jobs import EvaluateJob
+from dcrf_bench.settings.run import Condition
 from dcrf_bench.training.devices import claim_device
-from dcrf_bench.training.scoring import accuracy, count_frames
-from dcrf_bench.training.weights import load_network
+from dcrf_bench.training.scoring import pooled_accuracy
+from dcrf_bench.training.weights import load_system
 
 
 def run(job: EvaluateJob) -> None:
     torch.set_num_threads(1)
     settings = job.settings
-    splits = {
-        "validation": (job.validation, [settings.training.validation_sir_db]),
-        "test": (job.test, list(settings.evaluation.sir_db)),
-    }
-    conditions = []
+    audio = TEMPORAL_MODULES[settings.model.temporal].needs_audio
+    validation_ratios: Sequence[float] = [settings.training.validation_sir_db]
+    tests = [("validation", "clean", Condition(), job.validation, validation_ratios)]
+    for name, condition in settings.evaluation.conditions.items():
+        tests.append(("test", name, condition, job.tests[name], settings.evaluation.sir_db))
+
+    system = load_system(job.weights, settings)
+    layer = getattr(system, "temporal", None)
+    matrix = layer.transitions.detach().numpy() if isinstance(layer, DCRF) else None
+    scores, truth, frames = [], [], []
     with claim_device(job.device, job.jobs_per_gpu) as device:
-        network = load_network(job.weights, settings).to(device)
-        for split, (paths, ratios) in splits.items():
-            songs = [SongFeatures.load(path) for path in paths]
+        system.to(device)
+        for split, name, condition, paths, ratios in tests:
+            songs = [SongFeatures.load(path, audio) for path in paths]
             for sir_db in ratios:
-                counts = count_frames(network, songs, sir_db, settings.mixing)
-                conditions.append(
-                    {
-                        "split": split,
-                        "sir_db": sir_db,
-                        "accuracy": accuracy(counts),
-                        "pairs": [count._asdict() for count in counts],
-                    }
+                mixtures = [m for s in songs for m in conditions.mixtures_of(s, condition, sir_db)]
+                predicted = conditions.predict(system, mixtures, condition, settings, device)
+                scores.append(
+                    {"split": split, "condition": name, "sir_db": sir_db}
+                    | _score(mixtures, predicted, settings.features.frame_rate)
                 )
-    write_json(job.output, conditions)
+                truth += [mixture.classes.astype(np.int8) for mixture in mixtures]
+                frames += predicted
+    with replacing(job.frames) as scratch:
+        np.savez_compressed(scratch, truth=np.concatenate(truth), predicted=np.concatenate(frames))
+    described = {} if matrix is None else structure.describe(matrix)
+    write_json(job.output, {"transitions": described, "scores": scores})
+
+
+def _score(
+    mixtures: list[Mixture], predicted: list[np.ndarray], frame_rate: float
+) -> dict[str, Any]:
+    totals: Counter[str] = Counter()
+    pairs = []
+    for mixture, classes in zip(mixtures, predicted, strict=True):
+        song, rivals = mixture.song, conditions.interferers(mixture)
+        counted = counts.count(classes, mixture.pitches, list(song.pitches[rivals]), frame_rate)
+        totals.update(counted)
+        pairs.append(
+            {
+                "song": song.song,
+                "target": song.names[mixture.target],
+                "interferer": "+".join(song.names[track] for track in rivals),
+                "target_voice": song.voices[mixture.target],
+                "interferer_voice": "+".join(song.voices[track] for track in rivals),
+                "frames": len(classes),
+                "active": counted["active"],
+                "correct": counted["correct"],
+            }
+        )
+    return {"accuracy": pooled_accuracy(mixtures, predicted), "counts": totals, "pairs": pairs}

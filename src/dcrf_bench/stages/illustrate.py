@@ -1,5 +1,7 @@
 """Work out the arrays behind the report's pictures of transitions and of one mixture."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 
@@ -7,10 +9,10 @@ from dcrf_bench.crf import DCRF, soft_viterbi, viterbi
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import every_pair, mix
 from dcrf_bench.files import replacing
-from dcrf_bench.models.dcrf import band
+from dcrf_bench.models.transitions import band
 from dcrf_bench.planning.plan import Plan, Result
-from dcrf_bench.settings.jobs import IllustrateJob
-from dcrf_bench.training.weights import load_network
+from dcrf_bench.settings.jobs import EvaluateJob, IllustrateJob
+from dcrf_bench.training.weights import load_system
 
 SIR_DB = 5.0
 SECONDS = 10
@@ -28,7 +30,7 @@ def run(job: IllustrateJob) -> None:
     )
     runs = {row.run.id: row.run for name in job.study.enabled for row in plan.results(name)}
     for name, trained in runs.items():
-        temporal = load_network(trained.weights, trained.settings).temporal
+        temporal = load_system(trained.weights, trained.settings).temporal
         if isinstance(temporal, DCRF):
             arrays[f"transitions/{name}"] = temporal.weight.detach().numpy()
     with replacing(job.output) as scratch:
@@ -38,14 +40,14 @@ def run(job: IllustrateJob) -> None:
 def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     """The start of the first test pair: a fixed choice, not one that flatters a module."""
     first = shown[0].evaluation
-    song = SongFeatures.load(first.test[0])
+    song = SongFeatures.load(_first_song(first))
     mixture = every_pair(song, SIR_DB)[0]
     frames = round(SECONDS * first.settings.features.frame_rate)
     cpu = torch.device("cpu")
     spectra = mix([mixture], first.settings.mixing, cpu).spectra
     arrays = {
         "mixture": np.array(
-            [song.song, song.names[mixture.target], song.names[mixture.interferer]]
+            [song.song, *(song.names[track] for track in (mixture.target, *mixture.gains))]
         ),
         "sir_db": np.array(SIR_DB),
         "spectrogram": spectra[0, :frames].numpy(),
@@ -53,17 +55,21 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     }
     for row in shown:
         job = row.evaluation
-        if job.test[0] == first.test[0]:
+        if _first_song(job) == _first_song(first):
             heard = mix([mixture], job.settings.mixing, cpu).spectra
-            output = load_network(job.weights, job.settings)(heard)
+            output = load_system(job.weights, job.settings)(heard)
             arrays[f"output/{row.name}"] = output[0, :frames].exp().numpy()
 
-    scores = load_network(first.weights, first.settings).front_end(spectra[:, :frames])
+    scores = load_system(first.weights, first.settings).front_end(spectra[:, :frames])
     transitions = band(scores.shape[-1])
     for gamma in BAND_GAMMAS:
         arrays[f"band/{gamma:g}"] = soft_viterbi(scores, transitions, gamma)[0].numpy()
     arrays["viterbi"] = viterbi(scores, transitions)[0].numpy()
     return arrays
+
+
+def _first_song(job: EvaluateJob) -> Path:
+    return next(iter(job.tests.values()))[0]
 
 
 def _melodic_intervals(song: SongFeatures) -> np.ndarray:

@@ -2,19 +2,22 @@
 
 import sys
 import time
+from importlib import import_module
+from typing import Any
 
 import torch
 from filelock import FileLock
 
 from dcrf_bench import provenance
 from dcrf_bench.data.cache import SongFeatures
-from dcrf_bench.files import write_json
-from dcrf_bench.models.network import count_parameters
+from dcrf_bench.files import read_json, write_json
+from dcrf_bench.models.system import System, build_system
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.jobs import TrainJob
-from dcrf_bench.settings.study import flatten
+from dcrf_bench.settings.keys import training_settings
 from dcrf_bench.training.devices import claim_device
-from dcrf_bench.training.fitting import Progress, fit
-from dcrf_bench.training.weights import save_network
+from dcrf_bench.training.progress import Lesson, Progress
+from dcrf_bench.training.weights import save_system
 
 SECONDS_BETWEEN_LINES = 15
 
@@ -22,18 +25,17 @@ SECONDS_BETWEEN_LINES = 15
 class ProgressLines:
     """Lines rather than a bar, because several jobs share the terminal."""
 
-    def __init__(self, job: TrainJob) -> None:
-        self.job = job
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.last_line = -float("inf")
 
-    def __call__(self, progress: Progress) -> None:
-        epochs = self.job.settings.training.epochs
+    def __call__(self, progress: Progress, epochs: int) -> None:
         if time.monotonic() - self.last_line < SECONDS_BETWEEN_LINES and progress.epoch < epochs:
             return
         self.last_line = time.monotonic()
         left = progress.seconds * (epochs / progress.epoch - 1)
         print(
-            f"{self.job.id}: epoch {progress.epoch}/{epochs}, "
+            f"{self.name}: epoch {progress.epoch}/{epochs}, "
             f"loss {progress.curve[-1]['loss']:.3f}, "
             f"best validation accuracy {progress.best_accuracy:.3f}, {left:.0f} s left",
             file=sys.stderr,
@@ -44,44 +46,52 @@ def run(job: TrainJob) -> None:
     # One thread, so that the numbers do not depend on --cores.
     torch.set_num_threads(1)
     commit = provenance.commit()
+    entry = TEMPORAL_MODULES[job.settings.model.temporal]
     train = [SongFeatures.load(path) for path in job.train]
-    validation = [SongFeatures.load(path) for path in job.validation]
+    validation = [SongFeatures.load(path, entry.needs_audio) for path in job.validation]
     # Not an output of the rule, because Snakemake deletes those when a job fails.
     checkpoint = job.output.with_name("checkpoint.pt")
     # A job can outlive the Snakemake that started it, and meet its own successor.
     lock = FileLock(job.output.with_name(".lock"))
     with lock, claim_device(job.device, job.jobs_per_gpu) as device:
-        network, progress = fit(
-            job.settings, job.seed, train, validation, device, checkpoint, ProgressLines(job)
-        )
-        save_network(network, job.weights)
-        record = {
-            "seed": job.seed,
-            "settings": {
-                key: value
-                for key, value in flatten(job.settings).items()
-                if not key.startswith(("evaluation.", "split.", "dataset."))
-            }
-            | {
-                "dataset.name": job.settings.dataset.name,
-                "dataset.labels": job.settings.dataset.labels,
-                "split.train": [song.song for song in train],
-                "split.validation": [song.song for song in validation],
-            },
-            "parameters": count_parameters(network.temporal),
-            "total_parameters": count_parameters(network),
-            "best_epoch": progress.best_epoch,
-            "validation_accuracy": progress.best_accuracy,
-            "steps": progress.steps,
-            "seconds": round(progress.seconds, 1),
-            "commit": commit,
-            "versions": provenance.versions("torch", "numpy", "numba", "librosa"),
-            "hardware": (
-                torch.cuda.get_device_name(device)
-                if device.type == "cuda"
-                else provenance.processor()
-            ),
-            "curve": progress.curve,
-        }
-        write_json(job.output, record)
-        checkpoint.unlink()
+        torch.manual_seed(job.seed)
+        system = build_system(job.settings)
+        if job.parent:
+            weights = torch.load(job.parent.with_name(job.weights.name), weights_only=True)
+            system.load_state_dict(weights)
+        else:
+            system.prepare(train)
+        lines = ProgressLines(job.id)
+        lesson = Lesson(job.settings, job.seed, train, validation, device, checkpoint, lines)
+        progress = import_module(entry.trainer).fit(system.to(device), lesson)
+        system.load_state_dict(progress.best_weights)
+        save_system(system, job.weights)
+        write_json(job.output, _record(job, system, lesson, progress) | {"commit": commit})
+        checkpoint.unlink(missing_ok=True)
+
+
+def _record(job: TrainJob, system: System, lesson: Lesson, progress: Progress) -> dict[str, Any]:
+    """Time and memory include those of the run that this one started from."""
+    parent = read_json(job.parent) if job.parent else {"seconds": 0, "peak_megabytes": 0}
+    on_gpu = lesson.device.type == "cuda"
+    return {
+        "seed": job.seed,
+        "settings": training_settings(job.settings)
+        | {
+            "dataset.name": job.settings.dataset.name,
+            "dataset.labels": job.settings.dataset.labels,
+            "split.train": [song.song for song in lesson.train],
+            "split.validation": [song.song for song in lesson.validation],
+        },
+        "started_from": job.parent and job.parent.parent.name,
+        "parameters": system.temporal_size(),
+        "total_parameters": system.size(),
+        "best_epoch": progress.best_epoch,
+        "validation_accuracy": progress.best_accuracy,
+        "steps": progress.steps,
+        "seconds": round(parent["seconds"] + progress.seconds, 1),
+        "peak_megabytes": max(parent["peak_megabytes"], provenance.peak_megabytes()),
+        "versions": provenance.versions("torch", "numpy", "numba", "librosa"),
+        "hardware": torch.cuda.get_device_name(lesson.device) if on_gpu else provenance.processor(),
+        "curve": progress.curve,
+    }

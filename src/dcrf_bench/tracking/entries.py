@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from dcrf_bench.results import Results
-from dcrf_bench.settings.study import unread_settings
+from dcrf_bench.settings.keys import unread_settings
 
 Series = dict[int, float]  # value by step
 

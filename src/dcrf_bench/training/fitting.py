@@ -1,132 +1,81 @@
-"""Training one network, resumably."""
+"""Training by gradient descent, resumably."""
 
-import copy
 import math
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import Batch, mix, training_epoch
 from dcrf_bench.files import replacing
-from dcrf_bench.models.network import Network
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.run import RunSettings
-from dcrf_bench.training.scoring import accuracy, count_frames
+from dcrf_bench.models.system import System
+from dcrf_bench.settings.run import TrainingSettings
+from dcrf_bench.training.progress import Lesson, Progress
 
 
-@dataclass
-class Progress:
-    """How far a run has come, and its best model so far."""
-
-    epoch: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    best_epoch: int = 0
-    best_accuracy: float = -1.0
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
-    last_cut_epoch: int = 0
-    curve: list[dict[str, float]] = field(default_factory=list)
-
-
-def make_optimizer(network: Network, settings: RunSettings) -> torch.optim.Optimizer:
-    training = settings.training
-    reads = TEMPORAL_MODULES[settings.model.temporal].reads
-    factor = training.transition_lr_factor if "training.transition_lr_factor" in reads else 1
+def make_optimizer(system: System, training: TrainingSettings) -> torch.optim.Optimizer:
+    """Adam. The CRF layers, known by their `transitions`, learn at a rate of their own."""
+    layers = [module for module in system.modules() if hasattr(module, "transitions")]
+    transitions = {weight: None for layer in layers for weight in layer.parameters()}
     groups: list[dict[str, Any]] = [
-        {"params": list(network.front_end.parameters())},
-        {"params": list(network.temporal.parameters()), "lr": training.lr * factor},
+        {"params": [weight for weight in system.parameters() if weight not in transitions]},
+        {"params": list(transitions), "lr": training.lr * training.transition_lr_factor},
     ]
     return torch.optim.Adam(groups, lr=training.lr, weight_decay=training.weight_decay)
 
 
 def take_step(
-    network: Network, optimizer: torch.optim.Optimizer, batch: Batch, clip_norm: float | None
+    system: System, optimizer: torch.optim.Optimizer, batch: Batch, clip_norm: float | None
 ) -> float:
-    """One update on the cross-entropy of the active frames. Returns that loss."""
-    log_probabilities = network(batch.spectra, batch.lengths).flatten(0, 1)
-    classes = batch.classes.flatten()
-    total = torch.nn.functional.nll_loss(
-        log_probabilities, classes, ignore_index=INACTIVE, reduction="sum"
-    )
-    loss = total / (classes != INACTIVE).sum().clamp(min=1)
+    """One update. Returns the loss."""
+    loss = system.loss(batch)
     optimizer.zero_grad()
     loss.backward()
     if clip_norm is not None:
-        torch.nn.utils.clip_grad_norm_(network.parameters(), clip_norm)
+        torch.nn.utils.clip_grad_norm_(system.parameters(), clip_norm)
     optimizer.step()
     return loss.item()
 
 
-def fit(
-    settings: RunSettings,
-    seed: int,
-    train: Sequence[SongFeatures],
-    validation: Sequence[SongFeatures],
-    device: torch.device,
-    checkpoint: Path,
-    report: Callable[[Progress], None] = lambda progress: None,
-) -> tuple[Network, Progress]:
-    """Train, and return the network of the best validated epoch.
+def fit(system: System, lesson: Lesson) -> Progress:
+    """Train, with a checkpoint at each validation. An existing checkpoint is resumed.
 
-    A checkpoint is written at each validation, and an existing one is resumed. Each epoch's
-    randomness depends only on the seed and the epoch, so resuming changes no number, and all
-    temporal modules see the same mixtures.
+    Each epoch's randomness depends only on the seed and the epoch, so resuming changes no
+    number, and all systems see the same mixtures.
     """
-    training = settings.training
-    torch.manual_seed(seed)
-    network = Network(settings.features, settings.model).to(device)
-    optimizer = make_optimizer(network, settings)
+    settings, training = lesson.settings, lesson.settings.training
+    optimizer = make_optimizer(system, training)
     progress = Progress()
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device, weights_only=True)
-        network.load_state_dict(saved["network"])
+    if lesson.checkpoint.exists():
+        saved = torch.load(lesson.checkpoint, map_location=lesson.device, weights_only=True)
+        system.load_state_dict(saved["system"])
         optimizer.load_state_dict(saved["optimizer"])
         progress = Progress(**saved["progress"])
 
     while progress.epoch < training.epochs:
-        began = time.perf_counter()
-        network.train()
+        began = lesson.clock()
+        system.train()
         losses = []
         for _ in range(min(training.validate_every, training.epochs - progress.epoch)):
             progress.epoch += 1
-            rng = np.random.default_rng([seed, progress.epoch])
+            rng = np.random.default_rng([lesson.seed, progress.epoch])
             torch.manual_seed(int(rng.integers(2**31)))
-            for mixtures in training_epoch(train, training, settings.features.frame_rate, rng):
-                batch = mix(mixtures, settings.mixing, device)
-                losses.append(take_step(network, optimizer, batch, training.clip_norm))
+            frame_rate = settings.features.frame_rate
+            for mixtures in training_epoch(lesson.train, training, frame_rate, rng):
+                batch = mix(mixtures, settings.mixing, lesson.device)
+                losses.append(take_step(system, optimizer, batch, training.clip_norm))
                 if not math.isfinite(losses[-1]):
                     raise FloatingPointError(f"training diverged in epoch {progress.epoch}")
-        counts = count_frames(network, validation, training.validation_sir_db, settings.mixing)
         progress.steps += len(losses)
-        progress.curve.append(
-            {
-                "epoch": progress.epoch,
-                "step": progress.steps,
-                "loss": float(np.mean(losses)),
-                "validation_accuracy": accuracy(counts),
-                "lr": optimizer.param_groups[0]["lr"],
-            }
-        )
-        if accuracy(counts) > progress.best_accuracy:
-            progress.best_accuracy, progress.best_epoch = accuracy(counts), progress.epoch
-            progress.best_weights = copy.deepcopy(network.state_dict())
+        progress.validate(system, lesson, float(np.mean(losses)), optimizer.param_groups[0]["lr"])
         waited = progress.epoch - max(progress.best_epoch, progress.last_cut_epoch)
         if waited >= training.plateau_epochs:
             progress.last_cut_epoch = progress.epoch
             for group in optimizer.param_groups:
                 group["lr"] *= training.plateau_factor
-        progress.seconds += time.perf_counter() - began
-        with replacing(checkpoint) as scratch:
-            state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
+        progress.seconds += lesson.clock() - began
+        with replacing(lesson.checkpoint) as scratch:
+            state = {"system": system.state_dict(), "optimizer": optimizer.state_dict()}
             torch.save(state | {"progress": vars(progress)}, scratch)
-        report(progress)
-
-    network.load_state_dict(progress.best_weights)
-    return network, progress
+        lesson.report(progress, training.epochs)
+    return progress

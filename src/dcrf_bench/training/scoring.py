@@ -1,54 +1,54 @@
 """Frame accuracy: correct frames over the frames in which the target is active."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
-from dcrf_bench.data.mixing import every_pair, mix
+from dcrf_bench.data.mixing import Batch, Mixture, every_pair, mix
 from dcrf_bench.errors import InputError
-from dcrf_bench.models.network import Network
+from dcrf_bench.models.system import System
 from dcrf_bench.settings.run import MixingSettings
 
-PAIRS_PER_BATCH = 4
-
-
-class PairCount(NamedTuple):
-    song: str
-    target: str
-    interferer: str
-    sir_db: float
-    correct: int
-    active: int
+MIXTURES_PER_BATCH = 4
 
 
 @torch.no_grad()
-def count_frames(
-    network: Network, songs: Sequence[SongFeatures], sir_db: float, mixing: MixingSettings
-) -> list[PairCount]:
-    """Score whole tracks in every ordered pair of different voices."""
-    network.eval()
-    device = network.front_end.weight.device
-    counts = []
-    for song in songs:
-        pairs = every_pair(song, sir_db)
-        for first in range(0, len(pairs), PAIRS_PER_BATCH):
-            mixtures = pairs[first : first + PAIRS_PER_BATCH]
-            batch = mix(mixtures, mixing, device)
-            predicted = network(batch.spectra, batch.lengths).argmax(dim=-1)
-            correct = (predicted == batch.classes).sum(dim=1).tolist()
-            active = (batch.classes != INACTIVE).sum(dim=1).tolist()
-            for pair, right, total in zip(mixtures, correct, active, strict=True):
-                target, interferer = song.names[pair.target], song.names[pair.interferer]
-                counts.append(PairCount(song.song, target, interferer, sir_db, right, total))
-    return counts
+def predictions(
+    decode: Callable[[Batch], Tensor],
+    mixtures: Sequence[Mixture],
+    mixing: MixingSettings,
+    device: torch.device,
+) -> list[np.ndarray]:
+    """The pitch class that `decode` gives each frame of each mixture."""
+    rows = []
+    for first in range(0, len(mixtures), MIXTURES_PER_BATCH):
+        batch = mix(mixtures[first : first + MIXTURES_PER_BATCH], mixing, device)
+        for mixture, row in zip(batch.mixtures, decode(batch).cpu().numpy(), strict=True):
+            rows.append(row[: len(mixture.pitches)].astype(np.int8))
+    return rows
 
 
-def accuracy(counts: Sequence[PairCount]) -> float:
+def pooled_accuracy(mixtures: Sequence[Mixture], predicted: Sequence[np.ndarray]) -> float:
     """Pooled over frames, so a target that is never active has no weight."""
-    active = sum(count.active for count in counts)
-    if active == 0:
-        songs = ", ".join(sorted({count.song for count in counts}))
+    truth = np.concatenate([mixture.classes for mixture in mixtures])
+    active = truth != INACTIVE
+    if not active.any():
+        songs = ", ".join(sorted({mixture.song.song for mixture in mixtures}))
         raise InputError(f"accuracy is undefined: no pair has an active target frame ({songs})")
-    return sum(count.correct for count in counts) / active
+    return float((np.concatenate(predicted) == truth)[active].mean())
+
+
+def pair_accuracy(
+    system: System,
+    songs: Sequence[SongFeatures],
+    sir_db: float,
+    mixing: MixingSettings,
+    device: torch.device,
+) -> float:
+    """Over whole tracks, in every ordered pair of different voices."""
+    system.eval()
+    mixtures = [mixture for song in songs for mixture in every_pair(song, sir_db)]
+    return pooled_accuracy(mixtures, predictions(system.predict, mixtures, mixing, device))

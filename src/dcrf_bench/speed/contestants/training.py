@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dcrf_bench.crf import DCRF
 from dcrf_bench.data.mixing import Batch
-from dcrf_bench.models.network import Network
+from dcrf_bench.models.system import System, build_system
 from dcrf_bench.settings.run import FeatureSettings, RunSettings
 from dcrf_bench.speed.contestants import Call, algorithm1
 from dcrf_bench.speed.problems import Problem
@@ -24,12 +24,12 @@ class _Algorithm1(DCRF):
 
 def ours(problem: Problem, device: torch.device) -> Call:
     settings = _settings(problem)
-    return _step(Network(settings.features, settings.model), settings, problem, device)
+    return _step(build_system(settings), settings, problem, device)
 
 
 def plain(problem: Problem, device: torch.device) -> Call:
     settings = _settings(problem)
-    network, bins = Network(settings.features, settings.model), settings.features.bins
+    network, bins = build_system(settings), settings.features.bins
     network.add_module("front_end", _Convolution(1, 1, 2 * bins - 1, padding="same", bias=False))
     network.add_module("temporal", _Algorithm1(bins, gamma=settings.model.gamma, toeplitz=True))
     return _step(network, settings, problem, device)
@@ -39,8 +39,8 @@ def _settings(problem: Problem) -> RunSettings:
     return RunSettings(features=FeatureSettings(bins=len(problem.transitions)))
 
 
-def _step(network: Network, settings: RunSettings, problem: Problem, device: torch.device) -> Call:
-    optimizer = make_optimizer(network.to(device), settings)
+def _step(network: System, settings: RunSettings, problem: Problem, device: torch.device) -> Call:
+    optimizer = make_optimizer(network.to(device), settings.training)
     front_end, diagonals = network.parameters()
 
     # Filters near the identity hand the layer much the same scores as in the other cases.

@@ -1,0 +1,1 @@
+"""The classic systems that the paper does not compare with."""

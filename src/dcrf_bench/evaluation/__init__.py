@@ -1,0 +1,1 @@
+"""Testing a trained system: conditions, decoders and what is counted."""

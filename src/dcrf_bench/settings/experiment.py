@@ -1,0 +1,63 @@
+"""An experiment: how it varies the shared settings, and what is asked of its results."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from dcrf_bench.settings.fields import Count, Decibels, Name, Number, Section
+
+
+class Range(Section):
+    low: Number
+    high: Number
+    log: bool = True
+    """Search on a logarithmic scale."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        if self.log and self.low <= 0:
+            raise ValueError("low must be above 0 on a logarithmic scale")
+        return self
+
+
+class Tuning(Section):
+    search: Annotated[dict[str, Range], Field(min_length=1)]
+    """Numeric settings, each with its range."""
+    trials: Count = 12
+    """Trials in all. Raising it continues the search."""
+    seeds: Count = 2
+    """A trial's score is its best validation accuracy, averaged over this many seeds."""
+    trials_at_once: Count = 2
+    """Trials that are proposed together, and so can train side by side."""
+    test: bool = True
+    """False only searches, for another experiment's `use_tuned`."""
+
+
+class Comparisons(Section):
+    pairs: Annotated[list[tuple[Any, Any]], Field(min_length=1)]
+    """Pairs of values of the grid's one key beside `split.fold`: the first less the second."""
+    sir_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = (5.0,)
+    """The ratios at which each pair is compared. Holm's correction covers them all."""
+
+
+class Experiment(Section):
+    title: str | None = None
+    """Its heading in the report."""
+    question: str | None = None
+    """Lists it at the top of the report, with its measured answer."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Settings that all its runs share."""
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Settings with several values. Each combination is a variant."""
+    tune: Tuning | None = None
+    """Adds, beside each variant, one whose settings Optuna has chosen on validation."""
+    use_tuned: list[Name] = Field(default_factory=list)
+    """Earlier experiments. Each variant takes what they chose for its system."""
+    compare: Comparisons | None = None
+    """Paired differences over the chorales of a cross-validation."""
+    costs: bool = False
+    """Also measure each variant's real-time factor and memory."""
+    seeds: Count | None = None
+    """Unset: the study's `seeds`."""

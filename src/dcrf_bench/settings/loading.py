@@ -1,0 +1,117 @@
+"""From a configuration to a study that is known to make sense."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.settings.experiment import Experiment
+from dcrf_bench.settings.keys import changed, explain, flatten, unread_settings
+from dcrf_bench.settings.study import Study, Variant
+
+MOST_RUNS = 20_000
+
+
+def load_study(config: Mapping[str, Any]) -> Study:
+    """Check a whole configuration, and every run that it leads to."""
+    try:
+        study = Study.model_validate(config)
+    except ValidationError as error:
+        raise InputError(explain(error, Study.model_fields)) from None
+    if study.study.lower() == "reference":
+        raise InputError("study: the name 'reference' is kept for the committed results")
+    for name in study.enabled:
+        if name not in study.experiments:
+            known = ", ".join(study.experiments)
+            raise InputError(f"enabled: there is no experiment {name!r}; there are {known}")
+        if study.enabled.count(name) > 1:
+            raise InputError(f"enabled: {name!r} is listed twice")
+        try:
+            _check_experiment(study, name)
+        except InputError as error:
+            raise InputError(f"experiments.{name}: {error}") from None
+    if not study.tested:
+        raise InputError("enabled: every experiment has `test: false`, so nothing would be tested")
+    return study
+
+
+def _check_experiment(study: Study, name: str) -> None:
+    experiment = study.experiments[name]
+    search = experiment.tune.search if experiment.tune else {}
+    keys = [*experiment.set, *experiment.grid, *search]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise InputError(f"{key} stands in more than one of set, grid and tune")
+    runs = study.seeds_of(name)
+    if experiment.tune:
+        runs = 2 * runs + experiment.tune.trials * experiment.tune.seeds
+    runs *= math.prod(len(values) for values in experiment.grid.values())
+    if runs > MOST_RUNS:
+        raise InputError(f"it expands to {runs:,} runs, and the limit is {MOST_RUNS:,}")
+
+    variants = study.variants(name)
+    if len({variant.name for variant in variants}) < len(variants):
+        raise InputError("grid: a value is listed twice")
+    for key in [*experiment.grid, *search]:
+        if all(key in unread_settings(variant.settings.model.temporal) for variant in variants):
+            raise InputError(f"{key} has no effect on this experiment's temporal module")
+    _check_search(experiment, variants)
+    _check_use_tuned(study, name, keys)
+    _check_decoders(variants)
+    _check_comparisons(experiment, variants)
+
+
+def _check_search(experiment: Experiment, variants: list[Variant]) -> None:
+    for key, bounds in (experiment.tune.search if experiment.tune else {}).items():
+        if key.startswith(("evaluation.", "split.")) or key == "training.validation_sir_db":
+            raise InputError(f"{key} cannot be tuned: it sets how a model is scored, not trained")
+        for variant, bound in itertools.product(variants, (bounds.low, bounds.high)):
+            if type(flatten(changed(variant.settings, {key: bound}))[key]) not in (int, float):
+                raise InputError(f"{key} cannot be tuned: it is not a number; use a grid")
+
+
+def _check_use_tuned(study: Study, name: str, own_keys: list[str]) -> None:
+    for other in study.experiments[name].use_tuned:
+        if other not in study.enabled[: study.enabled.index(name)]:
+            raise InputError(f"use_tuned: list {other!r} in `enabled`, before {name!r}")
+        tuning = study.experiments[other].tune
+        if tuning is None:
+            raise InputError(f"use_tuned: {other!r} tunes nothing")
+        if clash := sorted(tuning.search.keys() & own_keys):
+            raise InputError(f"use_tuned: {other!r} chooses {clash[0]}, which is also set here")
+
+
+def _check_decoders(variants: list[Variant]) -> None:
+    for variant in variants:
+        temporal = variant.settings.model.temporal
+        for name, condition in variant.settings.evaluation.conditions.items():
+            if condition.decoder != "own" and not TEMPORAL_MODULES[temporal].has_chain:
+                raise InputError(
+                    f"evaluation.conditions.{name}.decoder: {temporal} has no chain to decode"
+                )
+
+
+def _check_comparisons(experiment: Experiment, variants: list[Variant]) -> None:
+    if experiment.compare is None:
+        return
+    settings = variants[0].settings
+    folds = list(range(1, settings.split.folds + 1))
+    keys = [key for key in experiment.grid if key != "split.fold"]
+    if sorted(experiment.grid.get("split.fold", []), key=str) != sorted(folds, key=str):
+        raise InputError(f"compare needs a cross-validation: put `split.fold: {folds}` in the grid")
+    if len(keys) != 1 or keys[0].startswith(("dataset.", "split.")) or experiment.tune:
+        raise InputError(
+            "compare needs one grid key beside split.fold, which leaves the data alone, and no "
+            "`tune`; tune in another experiment and name it in `use_tuned`"
+        )
+    values = experiment.grid[keys[0]]
+    for first, second in experiment.compare.pairs:
+        if first == second or first not in values or second not in values:
+            raise InputError(f"compare.pairs: [{first}, {second}] must be two of {values}")
+    for ratio in experiment.compare.sir_db:
+        if ratio not in settings.evaluation.sir_db:
+            raise InputError(f"compare.sir_db: {ratio:g} is not in evaluation.sir_db")
