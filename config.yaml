@@ -29,6 +29,7 @@ experiments:
 
   modules:
     title: The four temporal modules
+    question: How do the paper's four modules do?
     grid: {model.temporal: &modules [none, bilstm, dcrf, dcrf_t]}
 
   gamma_sweep:
@@ -45,6 +46,7 @@ experiments:
 
   gamma_tuning:
     title: Tuning the temperature
+    question: Is another temperature better than 1?
     set: {model.temporal: dcrf_t}
     tune:
       search: {model.gamma: {low: 0.1, high: 10}}
@@ -202,7 +204,7 @@ experiments:
   training_length:
     title: The length of training
     set: {model.temporal: dcrf_t}
-    grid: {training.epochs: [100, 500, 1000]}
+    grid: {training.epochs: [100, 250, 500]}
     seeds: 3
 
 # A CRF on a small hidden Markov model, decoded in three ways. `toy: null` leaves it out.

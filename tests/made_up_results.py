@@ -3,8 +3,8 @@
 import pandas as pd
 
 from dcrf_bench.files import write_json
-from dcrf_bench.settings.run import RunSettings
 from dcrf_bench.settings.keys import changed, flatten
+from dcrf_bench.settings.run import RunSettings
 
 # Test accuracy at 5 dB for seeds 0 and 1. At 20 dB it is 0.1 higher.
 ACCURACY = {"none": (0.70, 0.72), "dcrf_t": (0.80, 0.86)}

@@ -1,12 +1,20 @@
 """Cached features made by hand, for tests that need no audio."""
 
+from importlib import import_module
+
 import numpy as np
+import torch
 
 from dcrf_bench.data.cache import SongFeatures
-from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.models.system import build_system
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.keys import changed
+from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.training.progress import Lesson
 
 BINS = 36
+CPU = torch.device("cpu")
+MODULES = ["none", "bilstm", "dcrf", "dcrf_t"]
 
 
 def small_settings(**changes):
@@ -33,3 +41,20 @@ def toy_song(name="song", seed=0, frames=40, voices=("S", "S", "A", "B")):
         cqt[track, track % 2, np.arange(frames), 3 * (pitches[track] - 24)] += 5
     names = tuple(f"track{track}" for track in range(tracks))
     return SongFeatures(name, names, tuple(voices), cqt, pitches, np.eye(tracks))
+
+
+TRAIN, VALIDATION = [toy_song(seed=1), toy_song(seed=2)], [toy_song(seed=3)]
+
+
+def train(settings, checkpoint, seed=0, parent=None, **options):
+    """The system at its best validated epoch, and its progress."""
+    torch.manual_seed(seed)
+    system = build_system(settings)
+    if parent:
+        system.load_state_dict(parent.state_dict())
+    else:
+        system.prepare(TRAIN)
+    lesson = Lesson(settings, seed, TRAIN, VALIDATION, CPU, checkpoint, **options)
+    progress = import_module(TEMPORAL_MODULES[settings.model.temporal].trainer).fit(system, lesson)
+    system.load_state_dict(progress.best_weights)
+    return system, progress

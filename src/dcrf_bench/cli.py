@@ -31,6 +31,15 @@ def _report(arguments: argparse.Namespace) -> None:
     write_report(Results.load(arguments.results), arguments.report)
 
 
+def _export(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.report.export import export
+    from dcrf_bench.results import Results
+
+    results, frames = Results.load(arguments.results), arguments.table == "frames"
+    rows = export(results, arguments.output, arguments.experiment, frames, arguments.sir_db)
+    print(f"Wrote {rows:,} rows to {arguments.output}")
+
+
 def _track(arguments: argparse.Namespace) -> None:
     from dcrf_bench.stages.track import track
 
@@ -58,6 +67,14 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("results", type=Path, help="such as results/demo")
     report.add_argument("report", type=Path, help="such as reports/demo")
     report.set_defaults(run=_report)
+
+    export = commands.add_parser("export", help="write per-pair counts or frame predictions as CSV")
+    export.add_argument("table", choices=("pairs", "frames"))
+    export.add_argument("results", type=Path, help="such as results/demo")
+    export.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    export.add_argument("--experiment", help="default: the report's first")
+    export.add_argument("--sir-db", type=float, help="only this ratio; default: all")
+    export.set_defaults(run=_export)
 
     track = commands.add_parser("track", help="bring MLflow up to date with a study's results")
     track.add_argument("results", type=Path, help="such as results/demo")

@@ -1,6 +1,7 @@
 """A finished study's result files, from which the report and MLflow are made."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,28 @@ from dcrf_bench.errors import InputError
 from dcrf_bench.files import read_json
 
 FORMAT = 1
-# The columns that a table has even when it has no rows.
-COLUMNS = {
-    "metrics": ["experiment", "variant", "temporal", "seed", "split", "sir_db", "accuracy", "run"],
-    "pairs": ["evaluation", "split", "song", "target", "interferer", "sir_db", "correct", "active"],
-    "curves": ["run", "epoch", "step", "loss", "validation_accuracy", "lr"],
-    "trials": ["experiment", "variant", "search", "trial", "validation_accuracy", "chosen", "runs"],
+FILES = {
+    "metrics": "metrics.csv",
+    "pairs": "pairs.csv.gz",
+    "curves": "curves.csv",
+    "trials": "trials.csv",
+    "toy": "toy.csv",
 }
-_TEXT = ("experiment", "variant", "temporal", "dataset", "song", "search", "run", "runs")
+# Of the tables that can have no rows.
+COLUMNS = {
+    "trials": ["experiment", "variant", "search", "trial", "validation_accuracy", "chosen", "runs"],
+    "toy": ["chain", "seed", "model", "decoder"],
+}
+_TEXT = (
+    *("experiment", "variant", "temporal", "dataset", "condition", "search", "run", "runs"),
+    *("song", "target", "interferer", "target_voice", "interferer_voice", "chain", "model"),
+)
 
 
 @dataclass(frozen=True)
 class Results:
     folder: Path
     summary: dict[str, Any]  # study.json
-    metrics: pd.DataFrame
-    curves: pd.DataFrame
-    trials: pd.DataFrame
 
     @classmethod
     def load(cls, folder: Path) -> "Results":
@@ -38,17 +44,27 @@ class Results:
             raise InputError(
                 f"{folder} has result format {summary['format']}, and this release reads {FORMAT}"
             )
-        tables = {
-            # An experiment may be called "null" or "001".
-            name: pd.read_csv(
-                folder / f"{name}.csv",
-                dtype=dict.fromkeys(_TEXT, str),
-                keep_default_na=False,
-                na_values=[""],
-            )
-            for name in ("metrics", "curves", "trials")
-        }
-        return cls(folder, summary, **tables)
+        return cls(folder, summary)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return self._table("metrics")
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return self._table("pairs")
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return self._table("curves")
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return self._table("trials")
+
+    @cached_property
+    def toy(self) -> pd.DataFrame:
+        return self._table("toy")
 
     def illustrations(self) -> dict[str, np.ndarray]:
         """Empty for shared results: these arrays hold weights, and a stretch of the data."""
@@ -57,3 +73,11 @@ class Results:
             return {}
         with np.load(path) as arrays:
             return dict(arrays)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        path = self.folder / FILES[name]
+        if not path.is_file():
+            raise InputError(f"{self.folder} is not whole: it has no {path.name}")
+        # An experiment may be called "null" or "001".
+        text = dict.fromkeys(_TEXT, str)
+        return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])

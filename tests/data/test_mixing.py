@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
-from dcrf_bench.data.mixing import Mixture, every_pair, mix, training_epoch
+from dcrf_bench.data.mixing import Mixture, every_pair, gain_of, mix, training_epoch
 from dcrf_bench.settings.run import MixingSettings, TrainingSettings
 from tests.songs import toy_song
 
@@ -30,19 +30,21 @@ def test_adding_spectra_equals_transforming_the_levelled_mixture():
     audio = waves[0] + 10 ** (-5 / 20) * waves[1]
     expected = np.log1p(10 * np.abs(transform(0.1 * audio / np.sqrt(np.mean(audio**2)))))
 
-    batch = mix([Mixture(song, 0, 1, 5.0)], MixingSettings(), CPU)
+    batch = mix([Mixture(song, 0, {1: gain_of(5)})], MixingSettings(), CPU)
     np.testing.assert_allclose(batch.spectra[0], expected, atol=1e-5)
     assert batch.classes.unique().tolist() == [9]
 
 
 def test_pairs_are_ordered_and_never_of_one_voice():
-    pairs = [(pair.target, pair.interferer) for pair in every_pair(toy_song(voices="SSA"), 5)]
+    pairs = [(pair.target, *pair.gains) for pair in every_pair(toy_song(voices="SSA"), 5)]
     assert pairs == [(0, 2), (1, 2), (2, 0), (2, 1)]
 
 
 def test_a_shorter_mixture_is_padded_with_inactive_frames():
     song = toy_song()
-    batch = mix([Mixture(song, 0, 2, 5, 10, 20), Mixture(song, 0, 2, 5)], MixingSettings(), CPU)
+    batch = mix(
+        [Mixture(song, 0, {2: 0.5}, 10, 20), Mixture(song, 0, {2: 0.5})], MixingSettings(), CPU
+    )
     assert batch.lengths.tolist() == [10, 40]
     assert torch.equal(batch.spectra[0, :10], batch.spectra[1, 10:20])
     assert batch.classes[0].tolist() == batch.classes[1, 10:20].tolist() + [INACTIVE] * 30
@@ -53,7 +55,9 @@ def test_an_epoch_has_each_labelled_track_as_target_once(seed):
     first, second = toy_song("first"), toy_song("second")
     second = dataclasses.replace(second, pitches=second.pitches.copy())
     second.pitches[3] = INACTIVE
-    settings = TrainingSettings(batch_size=3, segment_seconds=0.2, sir_db=(3, 6))
+    settings = TrainingSettings(
+        segments_per_epoch=7, batch_size=3, segment_seconds=0.2, sir_db=(3, 6)
+    )
     batches = list(training_epoch([first, second], settings, 50, np.random.default_rng(seed)))
     mixtures = [mixture for batch in batches for mixture in batch]
 
@@ -63,6 +67,14 @@ def test_an_epoch_has_each_labelled_track_as_target_once(seed):
         *(("second", track) for track in range(3)),
     ]
     for mixture in mixtures:
-        assert mixture.song.voices[mixture.target] != mixture.song.voices[mixture.interferer]
-        assert 3 <= mixture.sir_db <= 6
+        ((interferer, gain),) = mixture.gains.items()
+        assert mixture.song.voices[mixture.target] != mixture.song.voices[interferer]
+        assert 10 ** (-6 / 20) <= gain <= 10 ** (-3 / 20)
         assert len(mixture.classes) == 10
+
+
+@pytest.mark.parametrize(("segments", "turns"), [(None, [1, 1, 1, 1]), (10, [2, 2, 3, 3])])
+def test_tracks_take_turns_in_an_epoch_of_any_length(segments, turns):
+    settings = TrainingSettings(segments_per_epoch=segments)
+    batches = training_epoch([toy_song()], settings, 50, np.random.default_rng(0))
+    assert sorted(np.bincount([m.target for batch in batches for m in batch])) == turns

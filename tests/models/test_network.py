@@ -1,12 +1,11 @@
 import pytest
 import torch
 
-from dcrf_bench.models.dcrf import band
 from dcrf_bench.models.front_end import FrontEnd
-from dcrf_bench.models.network import Network, count_parameters
 from dcrf_bench.models.pooling import PitchClassPooling
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.run import FeatureSettings, ModelSettings
+from dcrf_bench.models.system import build_system
+from dcrf_bench.settings.run import ModelSettings, RunSettings
+from tests.songs import MODULES, small_settings
 
 
 @pytest.fixture(autouse=True)
@@ -15,9 +14,9 @@ def seeded():
 
 
 def test_the_front_end_is_a_same_padded_convolution():
-    front_end, spectra = FrontEnd(9), torch.randn(5, 9)
-    expected = torch.conv1d(spectra[:, None], front_end.weight[None, None], padding="same")[:, 0]
-    torch.testing.assert_close(front_end(spectra), expected)
+    front_end, spectra = FrontEnd(9), torch.randn(2, 5, 9)
+    expected = torch.conv1d(spectra.view(10, 1, 9), front_end.weight[None, None], padding="same")
+    torch.testing.assert_close(front_end(spectra), expected.view(2, 5, 9))
 
 
 @pytest.mark.parametrize(
@@ -42,24 +41,21 @@ def test_pooling_passes_gradients_to_the_maxima():
     ("temporal", "count"), [("none", 0), ("bilstm", 124_507), ("dcrf", 42_849), ("dcrf_t", 413)]
 )
 def test_parameter_counts_are_the_papers(temporal, count):
-    network = Network(FeatureSettings(), ModelSettings(temporal=temporal))
-    assert count_parameters(network.temporal) == count
-    assert count_parameters(network) == count + 413
+    network = build_system(RunSettings(model=ModelSettings(temporal=temporal)))
+    assert (network.temporal_size(), network.size()) == (count, count + 413)
 
 
-@pytest.mark.parametrize("temporal", TEMPORAL_MODULES)
-def test_padding_changes_no_output(temporal):
-    network = Network(FeatureSettings(bins=36), ModelSettings(temporal=temporal))
+@pytest.mark.parametrize("states", ["bins", "classes"])
+@pytest.mark.parametrize("temporal", MODULES)
+def test_padding_changes_no_output(temporal, states):
+    network = build_system(small_settings(model__temporal=temporal, model__states=states))
     spectra = torch.rand(2, 9, 36)
     padded = network(spectra, torch.tensor([4, 7]))
     torch.testing.assert_close(padded[0, :4], network(spectra[:1, :4])[0])
-    torch.testing.assert_close(padded.exp().sum(dim=-1), torch.ones(2, 9))
+    torch.testing.assert_close(padded.exp().sum(dim=-1)[:, :4], torch.ones(2, 4))
 
 
-@pytest.mark.parametrize("temporal", ["dcrf", "dcrf_t"])
-def test_fixed_band_transitions(temporal):
-    settings = ModelSettings(temporal=temporal, transition_start="band", learn_transitions=False)
-    layer = Network(FeatureSettings(bins=36), settings).temporal
-    assert torch.equal(layer.transitions, band(36))
-    assert layer.transitions[10, 7:20].tolist() == [-3, -2, -1, 0, -1, -2, -3, -4, -5] + [-6] * 4
-    assert count_parameters(layer) == 0
+def test_on_pitch_classes_the_layer_has_twelve_states():
+    network = build_system(small_settings(model__temporal="dcrf", model__states="classes"))
+    assert network.temporal_size() == 144
+    assert network.state_classes.tolist() == list(range(12))

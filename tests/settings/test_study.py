@@ -5,8 +5,8 @@ import yaml
 from snakemake.utils import update_config
 
 from dcrf_bench.errors import InputError
-from dcrf_bench.settings.run import RunSettings
 from dcrf_bench.settings.keys import flatten, load_study
+from dcrf_bench.settings.run import RunSettings
 
 ROOT = Path(__file__).parents[2]
 

@@ -5,31 +5,24 @@ import torch
 
 from dcrf_bench.data.cache import INACTIVE
 from dcrf_bench.errors import InputError
-from dcrf_bench.models.network import Network
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.models.system import build_system
 from dcrf_bench.settings.run import MixingSettings
-from dcrf_bench.training.fitting import fit, make_optimizer
-from dcrf_bench.training.scoring import accuracy, count_frames
-from dcrf_bench.training.weights import load_network, save_network
-from tests.songs import BINS, small_settings, toy_song
-
-TRAIN, VALIDATION = [toy_song(seed=1), toy_song(seed=2)], [toy_song(seed=3)]
-
-
-def train(settings, checkpoint, seed=0, **options):
-    return fit(settings, seed, TRAIN, VALIDATION, torch.device("cpu"), checkpoint, **options)
+from dcrf_bench.training.fitting import make_optimizer
+from dcrf_bench.training.scoring import pair_accuracy
+from dcrf_bench.training.weights import load_system, save_system
+from tests.songs import BINS, CPU, MODULES, VALIDATION, small_settings, toy_song, train
 
 
 def same_weights(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-@pytest.mark.parametrize("temporal", TEMPORAL_MODULES)
+@pytest.mark.parametrize("temporal", MODULES)
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, temporal):
     settings = small_settings(model__temporal=temporal, training__plateau_epochs=1)
     reported = []
 
-    def stop_after_two(progress):
+    def stop_after_two(progress, epochs):
         reported.append(progress.epoch)
         if progress.epoch == 2:
             raise KeyboardInterrupt
@@ -45,15 +38,15 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, temporal):
     assert not same_weights(train(settings, tmp_path / "other.pt", seed=1)[0], unbroken)
 
 
-@pytest.mark.parametrize("temporal", TEMPORAL_MODULES)
+@pytest.mark.parametrize("temporal", MODULES)
 def test_each_module_learns_an_easy_task_and_keeps_its_best_epoch(tmp_path, temporal):
     settings = small_settings(model__temporal=temporal, training__epochs=25)
     network, progress = train(settings, tmp_path / "checkpoint.pt")
-    save_network(network, tmp_path / "weights.pt")
-    loaded = load_network(tmp_path / "weights.pt", settings)
+    save_system(network, tmp_path / "weights.pt")
+    loaded = load_system(tmp_path / "weights.pt", settings)
     best = max(point["validation_accuracy"] for point in progress.curve)
-    assert accuracy(count_frames(loaded, VALIDATION, 5, settings.mixing)) == best
-    assert accuracy(count_frames(loaded, VALIDATION, 20, settings.mixing)) > 0.8
+    assert pair_accuracy(loaded, VALIDATION, 5, settings.mixing, CPU) == best
+    assert pair_accuracy(loaded, VALIDATION, 20, settings.mixing, CPU) > 0.8
 
 
 def test_rates_are_cut_after_each_plateau(tmp_path):
@@ -64,22 +57,24 @@ def test_rates_are_cut_after_each_plateau(tmp_path):
     assert rates == pytest.approx([1, 1, 1, 0.3, 0.3, 0.09])
 
 
-@pytest.mark.parametrize(("temporal", "rate"), [("dcrf", 0.1), ("dcrf_t", 0.1), ("bilstm", 0.02)])
-def test_only_transitions_learn_faster(temporal, rate):
+@pytest.mark.parametrize(("temporal", "faster"), [("dcrf", 36**2), ("dcrf_t", 71), ("bilstm", 0)])
+def test_only_transitions_learn_faster(temporal, faster):
     settings = small_settings(model__temporal=temporal)
-    optimizer = make_optimizer(Network(settings.features, settings.model), settings)
-    assert [group["lr"] for group in optimizer.param_groups] == pytest.approx([0.02, rate])
+    system = build_system(settings)
+    groups = make_optimizer(system, settings.training).param_groups
+    sizes = {group["lr"]: sum(map(torch.numel, group["params"])) for group in groups}
+    assert sizes == {0.02: system.size() - faster, 0.1: faster}
 
 
 def test_a_trained_model_can_be_decoded_at_another_temperature(tmp_path):
     settings = small_settings(model__gamma=2, evaluation__gamma=0.5)
-    save_network(Network(settings.features, settings.model), tmp_path / "weights.pt")
-    assert load_network(tmp_path / "weights.pt", settings).temporal.gamma == 0.5
+    save_system(build_system(settings), tmp_path / "weights.pt")
+    assert load_system(tmp_path / "weights.pt", settings).temporal.gamma == 0.5
 
 
 def peak_picker():
     settings = small_settings(model__temporal="none")
-    network = Network(settings.features, settings.model)
+    network = build_system(settings)
     network.front_end.weight.data = torch.eye(2 * BINS - 1)[BINS - 1]
     return network
 
@@ -89,13 +84,11 @@ def test_accuracy_pools_active_frames_and_leaves_out_a_silent_target():
     song.pitches[0, :5] += 1  # five of 20 labels wrong
     song.pitches[1, :10] = INACTIVE  # ten of ten right
     song.pitches[2] = INACTIVE
-    counts = count_frames(peak_picker(), [song], 20, MixingSettings())
-    assert [(count.correct, count.active) for count in counts[::2]] == [(15, 20), (10, 10), (0, 0)]
-    assert accuracy(counts) == 25 / 30
+    assert pair_accuracy(peak_picker(), [song], 20, MixingSettings(), CPU) == 25 / 30
 
 
 def test_accuracy_without_any_active_frame_is_an_error():
     song = toy_song("hush")
     song = dataclasses.replace(song, pitches=song.pitches * 0 + INACTIVE)
     with pytest.raises(InputError, match="hush"):
-        accuracy(count_frames(peak_picker(), [song], 20, MixingSettings()))
+        pair_accuracy(peak_picker(), [song], 20, MixingSettings(), CPU)

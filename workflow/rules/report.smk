@@ -1,5 +1,6 @@
 # A function for each experiment, so that one which waits for tuning holds up no other.
 EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.study.enabled]
+TABLES = ("metrics.csv", "pairs.csv.gz", "curves.csv", "trials.csv", "toy.csv")
 
 
 def example_features(wildcards):
@@ -19,7 +20,7 @@ rule collect:
         [plan.toy.output] if plan.toy else [],
     output:
         summary=RESULTS / "study.json",
-        tables=[RESULTS / f"{name}.csv" for name in ("metrics", "pairs", "curves", "trials")],
+        tables=[RESULTS / name for name in TABLES],
     params:
         id=lambda wildcards: plan.summary("collect").id,
         job=lambda wildcards, input: plan.summary("collect").model_dump_json(),

@@ -39,8 +39,8 @@ enabled:
   - test_pieces
 
 experiments:
-  gamma_sweep: {seeds: 2}
-  gamma_decoding: {seeds: 2}
+  gamma_decoding: {seeds: 3}
+  gamma_tuning: {seeds: 3}
 
   # 24 segments are an epoch of the usual split, so that every run takes the same 1,500 steps.
   cross_validation:
@@ -55,5 +55,5 @@ experiments:
       evaluation.conditions:
         bach10: {title: Tested on Bach10, dataset: bach10}
         rendered: {title: Tested on rendered audio, dataset: rendered}
-    grid: {dataset.name: [bach10, rendered], model.temporal: [none, bilstm, dcrf_t]}
+    grid: {dataset.name: [bach10, rendered], model.temporal: [none, dcrf_t]}
     seeds: 3

@@ -1,7 +1,7 @@
 """What a page is made of, and how each piece is saved on its own."""
 
 import base64
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "–": "--"}
+    | {"−": "$-$", "→": r"$\to$", "“": "``", "”": "''"}
     | {"±": r"$\pm$", "γ": r"$\gamma$", "×": r"$\times$"}
 )
 
@@ -36,7 +37,7 @@ class Table:
         csv.parent.mkdir(parents=True, exist_ok=True)
         values = self.shown if self.values is None else self.values
         # The byte-order mark makes spreadsheets read γ as γ.
-        values.assign(data=self.data).map(_not_a_formula).to_csv(
+        values.assign(data=self.data).map(not_a_formula).to_csv(
             csv, index=False, encoding="utf-8-sig"
         )
         latex = (
@@ -65,17 +66,21 @@ class Picture:
         return [pdf, png]
 
 
+Block = str | Table | Picture
+
+
 @dataclass
 class Section:
     anchor: str
     title: str
-    blocks: list[str | Table | Picture]
-    findings: list[str] = field(default_factory=list)  # for the top of the page
+    blocks: list[Block]
+    answer: str = ""  # its result in a sentence or two
+    question: str | None = None  # puts the answer at the top of the page too
 
 
 def _latex(value: object) -> str:
     return str(value).translate(_LATEX)
 
 
-def _not_a_formula(value: object) -> object:
+def not_a_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

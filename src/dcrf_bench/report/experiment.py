@@ -9,31 +9,45 @@ from dcrf_bench.results import Results
 from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
 
 PAPER_RATIOS = (20.0, 10.0, 5.0, 2.0)
+_SETTING_NAMES = {
+    "model.gamma": "γ",
+    "evaluation.gamma": "decoding γ",
+    "split.train_songs": "training chorales",
+    "training.transition_lr_factor": "rate factor",
+}
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    title: str
-    grid: list[str]
-    search: dict[str, dict[str, Any]]
+    declared: dict[str, Any]  # its entry in study.json
     variants: dict[str, dict[str, Any]]  # by name, each with its `label`
     metrics: pd.DataFrame  # with a `label` column
     curves: pd.DataFrame  # likewise
 
     @classmethod
     def of(cls, results: Results, name: str) -> "Experiment":
-        stored = results.summary["experiments"][name]
+        declared = results.summary["experiments"][name]
         variants = {
-            key: variant | {"label": _label(variant, list(stored["search"]))}
-            for key, variant in stored["variants"].items()
+            key: variant | {"label": _label(variant, list(declared["search"]))}
+            for key, variant in declared["variants"].items()
         }
         metrics = results.metrics[results.metrics.experiment == name]
         metrics = metrics.assign(label=[variants[key]["label"] for key in metrics.variant])
         curves = metrics[["label", "run"]].drop_duplicates().merge(results.curves, on="run")
-        return cls(
-            name, stored["title"], stored["grid"], stored["search"], variants, metrics, curves
-        )
+        return cls(name, declared, variants, metrics, curves)
+
+    @property
+    def title(self) -> str:
+        return self.declared["title"]
+
+    @property
+    def grid(self) -> list[str]:
+        return self.declared["grid"]
+
+    @property
+    def search(self) -> dict[str, dict[str, Any]]:
+        return self.declared["search"]
 
     @property
     def labels(self) -> list[str]:
@@ -45,12 +59,30 @@ class Experiment:
         return next(iter(self.variants.values()))["settings"]
 
     @property
+    def conditions(self) -> dict[str, dict[str, Any]]:
+        """By name, each with a title."""
+        return {
+            name: condition | {"title": condition["title"] or name}
+            for variant in self.variants.values()
+            for name, condition in variant["settings"]["evaluation.conditions"].items()
+        }
+
+    @property
     def data(self) -> str:
-        return " and ".join(DATASETS[name].title for name in self.metrics.dataset.unique())
+        names = [*self.metrics.dataset, *(way["dataset"] for way in self.conditions.values())]
+        return " and ".join(DATASETS[name].title for name in dict.fromkeys(names) if name)
+
+    @property
+    def every_test(self) -> pd.DataFrame:
+        """In all conditions, with the column `tested` for their titles."""
+        rows, conditions = self.metrics[self.metrics.split == "test"], self.conditions
+        return rows.assign(tested=[conditions[name]["title"] for name in rows.condition])
 
     @property
     def test(self) -> pd.DataFrame:
-        return self.metrics[self.metrics.split == "test"]
+        """In each variant's first condition."""
+        rows = self.metrics[self.metrics.split == "test"]
+        return rows[rows.condition == rows.groupby("variant").condition.transform("first")]
 
     @property
     def validation(self) -> pd.DataFrame:
@@ -69,30 +101,57 @@ class Experiment:
         return min(self.test.sir_db.unique(), key=lambda ratio: abs(ratio - wanted))
 
     @property
+    def seeds(self) -> str:
+        count = self.metrics.seed.nunique()
+        return f"{count} seeds" if count > 1 else "one seed"
+
+    @property
     def averaging(self) -> str:
-        seeds = self.metrics.seed.nunique()
-        return f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
+        several = self.metrics.seed.nunique() > 1
+        return f"mean ± standard deviation over {self.seeds}" if several else self.seeds
 
     def test_means(self, sir_db: float) -> pd.Series:
         """By label, in the order of the variants."""
         return self.test[self.test.sir_db == sir_db].groupby("label", sort=False).accuracy.mean()
 
+    def with_setting(self, rows: pd.DataFrame, key: str) -> pd.DataFrame:
+        """Adds this setting as the column `value`, and takes it out of each `label`."""
+        variants = [self.variants[name] for name in rows.variant]
+        rest = [{k: v for k, v in each["changes"].items() if k != key} for each in variants]
+        values = [variant["settings"][key] for variant in variants]
+        return rows.assign(value=values, label=[describe(changes) for changes in rest])
+
 
 def setting_name(key: str) -> str:
-    return {"model.gamma": "γ", "evaluation.gamma": "decoding γ"}.get(key, key)
+    for section in ("model.", "training.", "split."):
+        if key.startswith(section) and key not in _SETTING_NAMES:
+            return key.removeprefix(section)
+    return _SETTING_NAMES.get(key, key)
+
+
+def system_title(temporal: str) -> str:
+    return TEMPORAL_MODULES[temporal].title if temporal in TEMPORAL_MODULES else temporal
+
+
+def describe(values: dict[str, Any], rounded: tuple[str, ...] = ()) -> str:
+    """Settings in words, with three digits for those in `rounded`."""
+    parts = []
+    for key, value in values.items():
+        if key == "model.temporal":
+            parts.append(system_title(value))
+        elif key == "dataset.name":
+            parts.append(f"Trained on {DATASETS[value].title}")
+        elif isinstance(value, float):
+            parts.append(f"{setting_name(key)} = {value:.{3 if key in rounded else 12}g}")
+        else:
+            text = str(value).lower() if isinstance(value, bool) else value
+            parts.append(f"{setting_name(key)} = {'unset' if value is None else text}")
+    return ", ".join(parts) or "Default settings"
 
 
 def _label(variant: dict[str, Any], searched: list[str]) -> str:
     values = variant["changes"] | {key: variant["settings"][key] for key in searched}
-    parts = []
-    for key, value in values.items():
-        if key == "model.temporal":
-            parts.append(TEMPORAL_MODULES[value].title if value in TEMPORAL_MODULES else value)
-        elif isinstance(value, float):
-            parts.append(f"{setting_name(key)} = {value:.{3 if key in searched else 12}g}")
-        else:
-            parts.append(f"{setting_name(key)} = {'unset' if value is None else value}")
-    label = ", ".join(parts) or "Default settings"
+    label = describe(values, tuple(searched))
     if searched:
         label += " (tuned)" if variant["tuned"] else " (untuned)"
     return label

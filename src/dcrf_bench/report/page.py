@@ -1,6 +1,5 @@
 """The report as one self-contained page."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,23 @@ from dcrf_bench.files import read_json, write_json, write_text
 from dcrf_bench.report.blocks import Picture, Section, Table
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.sections.comparison import comparison
+from dcrf_bench.report.sections.conditions import conditions
+from dcrf_bench.report.sections.costs import costs
+from dcrf_bench.report.sections.cross_validation import cross_validation
+from dcrf_bench.report.sections.decoders import decoders, is_about_decoders
+from dcrf_bench.report.sections.errors import errors
 from dcrf_bench.report.sections.example import example
+from dcrf_bench.report.sections.growth import growth, is_about_growth
 from dcrf_bench.report.sections.provenance import provenance
 from dcrf_bench.report.sections.search import search
+from dcrf_bench.report.sections.searches import searches
 from dcrf_bench.report.sections.temperature import is_sweep, sweep
+from dcrf_bench.report.sections.toy import toy
 from dcrf_bench.report.sections.transitions import transitions
 from dcrf_bench.report.style import themed
 from dcrf_bench.results import Results
 from dcrf_bench.settings.keys import flatten
-from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.settings.run import RunSettings, TrainingSettings
 
 
 def write_report(results: Results, folder: Path) -> None:
@@ -38,14 +45,14 @@ def write_report(results: Results, folder: Path) -> None:
     )
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.tests["picture"] = lambda block: isinstance(block, Picture)
-    manifest = results.summary["data"][next(iter(leading.variants.values()))["data"]]
     page = environment.get_template("index.html").render(
         study=results.summary["study"],
         data=leading.data,
-        rendered="rendered" in set(results.metrics.dataset),
-        test_songs=sum(song["split"] == "test" for song in manifest["songs"]),
+        rendered=any(data["dataset"] == "rendered" for data in results.summary["data"].values()),
+        validated=any(declared["compare"] for declared in results.summary["experiments"].values()),
+        test_songs=len(_songs(results, leading, "test")),
         departures=_departures(leading),
-        shorter=_exposure(leading.settings) < _exposure(flatten(RunSettings())),
+        shorter=_shorter(results, leading),
         sections=sections,
     )
     write_text(folder / "index.html", page)
@@ -54,25 +61,56 @@ def write_report(results: Results, folder: Path) -> None:
 def _sections(
     results: Results, leading: Experiment, arrays: Mapping[str, np.ndarray]
 ) -> list[Section]:
-    others = [name for name in results.summary["experiments"] if name != leading.name]
-    sections = []
-    for experiment in [leading, *(Experiment.of(results, name) for name in others)]:
-        if experiment.search:
-            sections.append(search(experiment, results.trials))
-        elif is_sweep(experiment):
-            sections.append(sweep(experiment))
-        else:
-            sections.append(comparison(experiment))
-    if arrays:
-        sections += filter(None, [transitions(leading, arrays), example(leading, arrays)])
-    return [*sections, provenance(results, leading.data)]
+    summary = results.summary
+    tested = [name for name, declared in summary["experiments"].items() if declared["variants"]]
+    others = [Experiment.of(results, name) for name in tested if name != leading.name]
+    sections = [
+        *(_section(results, experiment) for experiment in [leading, *others]),
+        errors(leading, results.pairs),
+        transitions(leading, arrays) if arrays else None,
+        example(leading, arrays) if arrays else None,
+        summary["toy"] and toy(summary["toy"], results.toy),
+        searches(results),
+        provenance(results),
+    ]
+    return list(filter(None, sections))
 
 
-def _exposure(settings: Mapping[str, Any]) -> float:
-    """For how many seconds each training track is the target."""
-    return math.prod(
-        settings[f"training.{name}"] for name in ("epochs", "passes_per_epoch", "segment_seconds")
-    )
+def _section(results: Results, experiment: Experiment) -> Section:
+    """An experiment is shown in the way that suits what it varies."""
+    if experiment.search:
+        section = search(experiment, results.trials)
+    elif experiment.declared["compare"]:
+        section = cross_validation(experiment, results.pairs)
+    elif experiment.declared["costs"]:
+        section = costs(experiment, results.summary["runs"])
+    elif is_about_decoders(experiment):
+        section = decoders(experiment)
+    elif len(experiment.conditions) > 1:
+        section = conditions(experiment)
+    elif is_sweep(experiment):
+        section = sweep(experiment)
+    elif is_about_growth(experiment):
+        section = growth(experiment)
+    else:
+        section = comparison(experiment)
+    section.question = experiment.declared["question"]
+    return section
+
+
+def _shorter(results: Results, experiment: Experiment) -> bool:
+    """Each training track is the target for fewer seconds than in the paper."""
+    paper, settings = TrainingSettings(), experiment.settings
+    tracks = sum(len(song["tracks"]) for song in _songs(results, experiment, "train"))
+    segments = settings["training.segments_per_epoch"]
+    turns = segments / tracks if segments else 1
+    seconds = turns * settings["training.epochs"] * settings["training.segment_seconds"]
+    return seconds < paper.epochs * paper.segment_seconds
+
+
+def _songs(results: Results, experiment: Experiment, split: str) -> list[dict[str, Any]]:
+    manifest = results.summary["data"][next(iter(experiment.variants.values()))["data"]]
+    return [song for song in manifest["songs"] if song["split"] == split]
 
 
 def _departures(experiment: Experiment) -> list[str]:

@@ -17,16 +17,17 @@ def draw_run(results: Results, arrays: Mapping[str, np.ndarray], run: str, path:
     settings = results.summary["runs"][run]["settings"]
     curve = results.curves[results.curves.run == run]
     test = results.metrics[(results.metrics.run == run) & (results.metrics.split == "test")]
+    test = test[test.condition == "clean"]
     weight = arrays.get(f"transitions/{run}")
     with themed():
         figure, (first, *rest) = panels(1, 1 + (not test.empty) + (weight is not None), 3.2)
         figure.suptitle(f"{run} ({DATASETS[settings['dataset.name']].title})")
-        first.plot(curve.epoch, curve.validation_accuracy)
+        first.plot(curve.epoch, curve.validation_accuracy, marker=".")
         first.set(xlabel="Epoch", ylabel="Validation accuracy")
         if not test.empty:
-            for _, rows in test.groupby("evaluation", sort=False):
-                label = f"γ = {rows.decode_gamma.iloc[0]:.3g}"
-                rows = rows.drop_duplicates("sir_db")
+            for gamma, rows in test.groupby("decode_gamma", dropna=False):
+                label = f"γ = {gamma:.3g}"
+                rows = rows.drop_duplicates("sir_db").sort_values("sir_db")
                 rest[0].plot(rows.sir_db, rows.accuracy, marker="o", label=label)
             rest[0].set(xlabel=SIR_AXIS, ylabel="Test accuracy")
             if test.decode_gamma.nunique() > 1:

@@ -41,6 +41,11 @@ def palette(count: int, ordered: bool = False) -> list[tuple[float, float, float
     return list(sns.color_palette("viridis" if ordered or count > 10 else "colorblind", count))
 
 
+def legend_beside(axes: Axes) -> None:
+    if axes.get_legend():
+        sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1), title="")
+
+
 def log_axis(axes: Axes, ticks: Sequence[float]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])

@@ -1,4 +1,6 @@
-"""Tables of accuracy."""
+"""Tables of accuracy and other figures."""
+
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -42,6 +44,48 @@ def paper_table(experiment: Experiment) -> Table:
     return _table(experiment, "Module", caption, columns)
 
 
+def spread_table(
+    name: str,
+    caption: str,
+    data: str,
+    rows: pd.DataFrame,
+    down: str,
+    across: str,
+    digits: Mapping[str, int] | None = None,
+) -> Table:
+    """The mean and standard deviation of `accuracy`, by the values of two other columns."""
+    grouped = rows.groupby([down, across], sort=False).accuracy
+    order = {"index": rows[down].unique(), "columns": rows[across].unique()}
+    means, deviations = (
+        part.unstack().reindex(**order) for part in (grouped.mean(), grouped.std())
+    )
+    shown, values = {down: list(means.index)}, {down: list(means.index)}
+    for column in means:
+        places = (digits or {}).get(column, 3)
+        cells = zip(means[column], deviations[column], strict=True)
+        shown[column] = [_cell(mean, deviation, places) for mean, deviation in cells]
+        values[f"{column} mean"], values[f"{column} sd"] = (
+            list(means[column]),
+            list(deviations[column]),
+        )
+    return Table(name, caption, data, pd.DataFrame(shown), pd.DataFrame(values))
+
+
+def number_table(
+    name: str,
+    caption: str,
+    data: str,
+    values: pd.DataFrame,
+    formats: Mapping[str, str] | None = None,
+) -> Table:
+    """Numbers have three decimals, unless their column has a format."""
+    shown = values.astype(object).fillna("–")
+    for column in values.select_dtypes("number"):
+        style = (formats or {}).get(column, "{:.3f}")
+        shown[column] = ["–" if pd.isna(value) else style.format(value) for value in values[column]]
+    return Table(name, caption, data, shown, values)
+
+
 def _test_columns(experiment: Experiment, heading: str) -> dict[tuple[str, str], dict[str, Spread]]:
     test = experiment.test
     return {
@@ -57,10 +101,10 @@ def _spread(metrics: pd.DataFrame, label: str) -> Spread:
     return accuracy.mean(), accuracy.std()
 
 
-def _cell(mean: float | None, deviation: float | None) -> str:
+def _cell(mean: float | None, deviation: float | None, digits: int = 3) -> str:
     if pd.isna(mean):
         return "–"
-    return f"{mean:.3f}" if pd.isna(deviation) else f"{mean:.3f} ± {deviation:.3f}"
+    return " ± ".join(f"{value:.{digits}f}" for value in (mean, deviation) if pd.notna(value))
 
 
 def _table(

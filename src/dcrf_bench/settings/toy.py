@@ -29,7 +29,7 @@ class ToyChain(Section):
 
 
 class ToySettings(Section):
-    seeds: Annotated[Count, Field(le=10_000)] = 100
+    seeds: Annotated[Count, Field(le=10_000)] = 50
     """Each seed draws its own training and test sequences."""
     chains: Annotated[dict[Name, ToyChain], Field(min_length=1)]
     """The chains to study, by name."""

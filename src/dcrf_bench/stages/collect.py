@@ -5,75 +5,117 @@ from typing import Any
 
 import pandas as pd
 
-from dcrf_bench.files import read_json, write_json, write_text
+from dcrf_bench.files import read_json, replacing, write_json
 from dcrf_bench.planning.identity import digest
 from dcrf_bench.planning.plan import Plan, Result
-from dcrf_bench.results import COLUMNS, FORMAT
+from dcrf_bench.results import COLUMNS, FILES, FORMAT
 from dcrf_bench.settings.jobs import CollectJob
 from dcrf_bench.settings.keys import flatten, unread_settings
+from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 
 Row = dict[str, Any]
+# With no time in its header, equal tables give equal files.
+_GZIP = {"method": "gzip", "mtime": 0, "filename": ""}
 
 
-def run(job: CollectJob) -> None:
-    plan = Plan(job.study)
-    tables: dict[str, list[Row]] = defaultdict(list)
-    summary: Row = {"format": FORMAT, "study": job.study.study, "experiments": {}, "data": {}}
-    summary["leading_experiment"] = job.study.leading_experiment
-    records: dict[str, Row] = {}
-    pairs: dict[str, list[Row]] = {}
+class Collection:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.tables: dict[str, list[Row]] = defaultdict(list)
+        self.runs: dict[str, Row] = {}
+        self.data: dict[str, Row] = {}
+        self.evaluations: set[str] = set()
 
-    for name in job.study.enabled:
-        experiment = job.study.experiments[name]
-        variants = {}
-        for result in plan.results(name):
-            record = records.setdefault(result.run.id, read_json(result.run.output))
-            conditions = read_json(result.evaluation.output)
-            tables["metrics"] += [_metric(result, record, condition) for condition in conditions]
-            pairs[result.evaluation.id] = [
-                {"evaluation": result.evaluation.id, "split": condition["split"]} | pair
-                for condition in conditions
-                for pair in condition["pairs"]
-            ]
-            settings = result.variant.settings
-            manifest = plan.planner.manifest(settings.dataset, settings.split).model_dump()
-            summary["data"][digest(manifest)] = manifest
-            variants[result.name] = {
-                "changes": result.variant.changes,
-                "tuned": result.tuned,
-                "data": digest(manifest),
-                "settings": flatten(settings) | {"dataset.root": None},
-            }
-        summary["experiments"][name] = {
+    def experiment(self, name: str) -> Row:
+        """Take in an experiment's results, and describe it."""
+        experiment = self.plan.study.experiments[name]
+        variants = {result.name: self._result(result) for result in self.plan.results(name)}
+        self._trials(name)
+        return {
             "title": experiment.title or name,
+            "question": experiment.question,
             "grid": list(experiment.grid),
             "search": experiment.tune.model_dump()["search"] if experiment.tune else {},
+            "use_tuned": experiment.use_tuned,
+            "compare": experiment.compare and experiment.compare.model_dump(),
+            "costs": experiment.costs,
             "variants": variants,
         }
-        for search in plan.searches(name):
+
+    def _result(self, result: Result) -> Row:
+        """Take in one seed of a variant, and describe the variant."""
+        record = self.runs.setdefault(result.run.id, read_json(result.run.output))
+        if result.cost:
+            record["costs"] = read_json(result.cost.output)
+        evaluation = read_json(result.evaluation.output)
+        for score in evaluation["scores"]:
+            self.tables["metrics"].append(
+                _metric(result, record, score) | evaluation["transitions"]
+            )
+            if result.evaluation.id not in self.evaluations:
+                keys = {key: score[key] for key in ("split", "condition", "sir_db")}
+                keys = {"evaluation": result.evaluation.id} | keys
+                self.tables["pairs"] += [keys | pair for pair in score["pairs"]]
+        self.evaluations.add(result.evaluation.id)
+        settings = result.variant.settings
+        data = self._data(settings.dataset, settings.split)
+        for condition in settings.evaluation.conditions.values():
+            self._data(*self.plan.planner.tested_on(settings, condition))
+        return {
+            "changes": result.variant.changes,
+            "tuned": result.tuned,
+            "data": data,
+            "settings": flatten(settings) | {"dataset.root": None},
+        }
+
+    def _data(self, dataset: DatasetSettings, split: SplitSettings) -> str:
+        manifest = self.plan.planner.manifest(dataset, split).model_dump()
+        self.data[digest(manifest)] = manifest
+        return digest(manifest)
+
+    def _trials(self, experiment: str) -> None:
+        for search in self.plan.searches(experiment):
             for number, (trial, score) in enumerate(zip(search.trials, search.scores, strict=True)):
-                records |= {path.parent.name: read_json(path) for path in trial.runs}
+                for path in trial.runs:
+                    self.runs.setdefault(path.parent.name, read_json(path))
                 row = {
-                    "experiment": name,
+                    "experiment": experiment,
                     "variant": search.variant.name,
+                    "temporal": search.variant.settings.model.temporal,
                     "search": search.id,
                     "trial": number,
                     "validation_accuracy": score,
                     "chosen": number == search.best,
                     "runs": " ".join(path.parent.name for path in trial.runs),
                 }
-                tables["trials"].append(row | trial.point)
+                self.tables["trials"].append(row | trial.point)
 
-    tables["pairs"] = [row for rows in pairs.values() for row in rows]
-    for name, record in records.items():
+
+def run(job: CollectJob) -> None:
+    study, plan = job.study, Plan(job.study)
+    collection = Collection(plan)
+    experiments = {name: collection.experiment(name) for name in study.enabled}
+    tables = collection.tables
+    for name, record in collection.runs.items():
         tables["curves"] += [{"run": name} | point for point in record.pop("curve")]
-    for name, columns in COLUMNS.items():
-        table = pd.DataFrame(tables[name]) if tables[name] else pd.DataFrame(columns=columns)
-        write_text(job.folder / f"{name}.csv", table.to_csv(index=False))
-    write_json(job.output, summary | {"runs": records})
+    tables["toy"] = read_json(plan.toy.output) if plan.toy else []
+    for name, file in FILES.items():
+        table = pd.DataFrame(tables[name]) if tables[name] else pd.DataFrame(columns=COLUMNS[name])
+        with replacing(job.folder / file) as scratch:
+            table.to_csv(scratch, index=False, compression=_GZIP if name == "pairs" else None)
+    summary = {
+        "format": FORMAT,
+        "study": study.study,
+        "leading_experiment": study.leading_experiment,
+        "experiments": experiments,
+        "toy": study.toy and study.toy.model_dump(),
+        "data": collection.data,
+        "runs": collection.runs,
+    }
+    write_json(job.output, summary)
 
 
-def _metric(result: Result, record: Row, condition: Row) -> Row:
+def _metric(result: Result, record: Row, score: Row) -> Row:
     settings = result.variant.settings
     has_gamma = "model.gamma" not in unread_settings(settings.model.temporal)
     decode_gamma = settings.evaluation.gamma or settings.model.gamma
@@ -85,13 +127,11 @@ def _metric(result: Result, record: Row, condition: Row) -> Row:
         "gamma": settings.model.gamma if has_gamma else None,
         "decode_gamma": decode_gamma if has_gamma else None,
         "seed": result.run.seed,
-        "split": condition["split"],
-        "sir_db": condition["sir_db"],
-        "accuracy": condition["accuracy"],
-        "active_frames": sum(pair["active"] for pair in condition["pairs"]),
-        "pairs_left_out": sum(pair["active"] == 0 for pair in condition["pairs"]),
+        **{key: score[key] for key in ("split", "condition", "sir_db", "accuracy")},
+        "pairs_left_out": sum(pair["active"] == 0 for pair in score["pairs"]),
         "parameters": record["parameters"],
         "total_parameters": record["total_parameters"],
         "run": result.run.id,
         "evaluation": result.evaluation.id,
+        **score["counts"],
     }

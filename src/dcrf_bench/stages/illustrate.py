@@ -7,8 +7,9 @@ import torch
 
 from dcrf_bench.crf import DCRF, soft_viterbi, viterbi
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
-from dcrf_bench.data.mixing import every_pair, mix
+from dcrf_bench.data.mixing import Batch, every_pair, mix
 from dcrf_bench.files import replacing
+from dcrf_bench.models.system import System
 from dcrf_bench.models.transitions import band
 from dcrf_bench.planning.plan import Plan, Result
 from dcrf_bench.settings.jobs import EvaluateJob, IllustrateJob
@@ -30,7 +31,7 @@ def run(job: IllustrateJob) -> None:
     )
     runs = {row.run.id: row.run for name in job.study.enabled for row in plan.results(name)}
     for name, trained in runs.items():
-        temporal = load_system(trained.weights, trained.settings).temporal
+        temporal = getattr(load_system(trained.weights, trained.settings), "temporal", None)
         if isinstance(temporal, DCRF):
             arrays[f"transitions/{name}"] = temporal.weight.detach().numpy()
     with replacing(job.output) as scratch:
@@ -40,7 +41,7 @@ def run(job: IllustrateJob) -> None:
 def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     """The start of the first test pair: a fixed choice, not one that flatters a module."""
     first = shown[0].evaluation
-    song = SongFeatures.load(_first_song(first))
+    song = SongFeatures.load(_first_song(first), audio=True)
     mixture = every_pair(song, SIR_DB)[0]
     frames = round(SECONDS * first.settings.features.frame_rate)
     cpu = torch.device("cpu")
@@ -56,16 +57,27 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     for row in shown:
         job = row.evaluation
         if _first_song(job) == _first_song(first):
-            heard = mix([mixture], job.settings.mixing, cpu).spectra
-            output = load_system(job.weights, job.settings)(heard)
-            arrays[f"output/{row.name}"] = output[0, :frames].exp().numpy()
+            heard = mix([mixture], job.settings.mixing, cpu)
+            arrays[f"output/{row.name}"] = _output(load_system(job.weights, job.settings), heard)[
+                :frames
+            ]
 
-    scores = load_system(first.weights, first.settings).front_end(spectra[:, :frames])
+    front_end = getattr(load_system(first.weights, first.settings), "front_end", None)
+    if front_end is None:
+        return arrays
+    scores = front_end(spectra[:, :frames])
     transitions = band(scores.shape[-1])
     for gamma in BAND_GAMMAS:
         arrays[f"band/{gamma:g}"] = soft_viterbi(scores, transitions, gamma)[0].numpy()
     arrays["viterbi"] = viterbi(scores, transitions)[0].numpy()
     return arrays
+
+
+def _output(system: System, batch: Batch) -> np.ndarray:
+    """Probabilities (frames, 12), or the decision of a system that has its own decoder."""
+    if type(system).predict is System.predict:
+        return system(batch.spectra, batch.lengths)[0].exp().numpy()
+    return np.eye(12)[system.predict(batch)[0].numpy()]
 
 
 def _first_song(job: EvaluateJob) -> Path:

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from dcrf_bench.results import Results
-from dcrf_bench.settings.keys import unread_settings
 
 Series = dict[int, float]  # value by step
 
@@ -47,7 +46,7 @@ def _run(results: Results, run: str) -> Entry:
     curve = results.curves[results.curves.run == run]
     rows = results.metrics[results.metrics.run == run]
     metrics = {
-        column: dict(zip(curve.epoch.tolist(), curve[column].tolist(), strict=True))
+        column: curve.set_index("epoch")[column].dropna().to_dict()
         for column in ("loss", "validation_accuracy", "lr")
     }
     metrics["best_validation_accuracy"] = {0: record["validation_accuracy"]}
@@ -55,6 +54,8 @@ def _run(results: Results, run: str) -> Entry:
         metrics[name] = {0: record[name]}
     for row in rows.itertuples():
         name = f"{row.split}_accuracy_{row.sir_db:g}dB"
+        if row.condition != "clean":
+            name = f"{row.condition}/{name}"
         if pd.notna(row.gamma) and row.decode_gamma != row.gamma:
             name = f"decoded_at_{row.decode_gamma:g}/{name}".replace("+", "")
         if metrics.get(name, {0: row.accuracy}) != {0: row.accuracy}:
@@ -69,8 +70,7 @@ def _run(results: Results, run: str) -> Entry:
         "commit": record["commit"],
         "hardware": record["hardware"],
     }
-    unread = unread_settings(record["settings"]["model.temporal"])
-    params = {key: value for key, value in record["settings"].items() if key not in unread}
+    params = record["settings"]
     folder = results.folder / "runs" / run
     files = tuple(path for path in (folder / "weights.pt", folder / "run.json") if path.exists())
     return Entry(run, run, params | {"seed": record["seed"]}, metrics, tags, files=files)

@@ -1,25 +1,39 @@
 """An experiment's variants side by side: the four modules, or any ablation."""
 
-from dcrf_bench.report.blocks import Section
+from dcrf_bench.report import published
+from dcrf_bench.report.blocks import Block, Section
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.plots import accuracy_against_sir, learning_curves
 from dcrf_bench.report.tables import accuracy_table, paper_table
 
+MOST_LISTED = 10
+
 
 def comparison(experiment: Experiment) -> Section:
-    of_modules = experiment.grid == ["model.temporal"]
-    table = paper_table(experiment) if of_modules else accuracy_table(experiment)
-    section = Section(experiment.name, experiment.title, [table, accuracy_against_sir(experiment)])
-    section.blocks += [_convergence(experiment), learning_curves(experiment)]
+    of_the_paper = experiment.grid == ["model.temporal"] and (
+        set(experiment.metrics.temporal) <= set(published.ACCURACY)
+    )
+    table = paper_table(experiment) if of_the_paper else accuracy_table(experiment)
+    blocks: list[Block] = [table, accuracy_against_sir(experiment), _convergence(experiment)]
+    section = Section(experiment.name, experiment.title, [*blocks, learning_curves(experiment)])
     if left_out := int(experiment.test.pairs_left_out.max()):
         section.blocks.append(
             f"{left_out} test pairs are left out, because their target has no active frame."
         )
-    if of_modules:
-        section.findings = _module_findings(experiment)
-    else:
-        section.findings = [f"{experiment.title}: {span(experiment, experiment.main_ratio)}."]
+    section.answer = ranking(experiment)
+    if of_the_paper and len(experiment.labels) > 1 and len(experiment.ratios) > 1:
+        easy, hard = (span(experiment, experiment.ratios[end]) for end in (0, -1))
+        section.answer += f" A{easy[1:]}; {hard}."
     return section
+
+
+def ranking(experiment: Experiment) -> str:
+    ratio = experiment.main_ratio
+    means = experiment.test_means(ratio).sort_values(ascending=False, kind="stable")
+    if len(means) > MOST_LISTED:
+        return f"A{span(experiment, ratio)[1:]}."
+    listed = "; ".join(f"{mean:.3f} ({label})" for label, mean in means.items())
+    return f"Test accuracy at {ratio:g} dB is {listed}."
 
 
 def span(experiment: Experiment, sir_db: float) -> str:
@@ -32,27 +46,17 @@ def span(experiment: Experiment, sir_db: float) -> str:
     )
 
 
-def _module_findings(experiment: Experiment) -> list[str]:
-    ratio = experiment.main_ratio
-    means = experiment.test_means(ratio).sort_values(ascending=False)
-    ranking = ", ".join(f"{label} {mean:.3f}" for label, mean in means.items())
-    findings = [f"With the target {ratio:g} dB above the other voice, test accuracy is: {ranking}."]
-    if len(means) > 1 and len(experiment.ratios) > 1:
-        easy, hard = (span(experiment, experiment.ratios[end]) for end in (0, -1))
-        findings.append(f"A{easy[1:]}; {hard}.")
-    return findings
-
-
 def _convergence(experiment: Experiment) -> str:
     """How much the last quarter of training still added."""
-    gains = []
+    gains = {}
     for label, curves in experiment.curves.groupby("label", sort=False):
         early = curves[curves.epoch <= 0.75 * curves.epoch.max()]
         if early.empty:
             return "Training was too short to say whether it converged."
         best = [part.groupby("run").validation_accuracy.max().mean() for part in (curves, early)]
-        gains.append(f"{best[0] - best[1]:.3f} ({label})")
+        gains[label] = best[0] - best[1]
+    listed = ", ".join(f"{gain:.3f} ({label})" for label, gain in gains.items())
+    amount = listed if len(gains) <= MOST_LISTED else f"{max(gains.values()):.3f} at most"
     return (
-        "Had training converged? Its last quarter raised the best validation accuracy by "
-        f"{', '.join(gains)}."
+        f"Had training converged? Its last quarter raised the best validation accuracy by {amount}."
     )

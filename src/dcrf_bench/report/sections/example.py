@@ -14,20 +14,24 @@ ACCENT = "#d55e00"
 
 def example(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Section:
     song, target, interferer = arrays["mixture"]
-    return Section(
+    section = Section(
         "one.mixture",
         "One mixture",
         [
             f"This is the start of the first test pair, not a chosen one: {song}, with {target} "
             f"{float(arrays['sir_db']):g} dB above {interferer}. Each model is the first seed.",
             _outputs(experiment, arrays),
+        ],
+    )
+    if "viterbi" in arrays:
+        section.blocks += [
             "The next figure shows the layer on its own. It takes the front-end scores of the "
             f"model “{experiment.labels[0]}” on the same mixture, and a hand-set band as its "
             "transitions: staying is free, and a move costs more with each bin, up to a limit. "
             "As γ falls, the layer's output Θ closes in on the Viterbi path.",
             _temperatures(experiment, arrays),
-        ],
-    )
+        ]
+    return section
 
 
 def _outputs(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Picture:

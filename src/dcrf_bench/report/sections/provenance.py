@@ -8,7 +8,7 @@ from dcrf_bench.results import Results
 from dcrf_bench.settings.catalogue import DATASETS
 
 
-def provenance(results: Results, data: str) -> Section:
+def provenance(results: Results) -> Section:
     runs = results.summary["runs"].values()
     versions = {
         ", ".join(f"{name} {version}" for name, version in run["versions"].items()) for run in runs
@@ -19,21 +19,23 @@ def provenance(results: Results, data: str) -> Section:
         ("Versions", "; ".join(sorted(versions))),
         ("Hardware", "; ".join(sorted({run["hardware"] for run in runs}))),
     ]
-    for digest, manifest in results.summary["data"].items():
+    manifests = results.summary["data"]
+    for digest, manifest in manifests.items():
         title = DATASETS[manifest["dataset"]].title
-        facts.append(("Data", f"{title}, release {manifest['release']}, digest {digest}"))
-        for split in ("train", "validation", "test"):
-            songs = [song for song in manifest["songs"] if song["split"] == split]
-            tracks = sum(len(song["tracks"]) for song in songs)
-            names = ", ".join(song["id"] for song in songs)
-            facts.append((f"Split: {split}", f"{names} ({tracks} tracks)"))
+        splits = ". ".join(
+            f"{split.capitalize()}: "
+            + ", ".join(song["id"] for song in manifest["songs"] if song["split"] == split)
+            for split in ("train", "validation", "test")
+        )
+        facts.append((f"Data {digest}", f"{title}, release {manifest['release']}. {splits}"))
+    data = " and ".join({DATASETS[each["dataset"]].title: None for each in manifests.values()})
     table = pd.DataFrame(facts, columns=["Item", "Value"])
     credits = dict.fromkeys(manifest["credit"] for manifest in results.summary["data"].values())
     return Section(
         "the.provenance",
         "Provenance",
         [
-            Table("provenance", "The code, machine and split behind this page.", data, table),
+            Table("provenance", "The code, machine and splits behind this page.", data, table),
             f"The experiment follows {published.CITATION}.",
             *(f"Data: {credit}" for credit in credits),
         ],

@@ -22,12 +22,10 @@ def search(experiment: Experiment, all_trials: pd.DataFrame) -> Section:
         "never sees the test chorales. Its choice was then trained with every seed and tested."
     )
     table, history = accuracy_table(experiment), _history(experiment, trials)
-    return Section(
-        experiment.name, experiment.title, [method, table, history], _findings(experiment)
-    )
+    return Section(experiment.name, experiment.title, [method, table, history], _answer(experiment))
 
 
-def _findings(experiment: Experiment) -> list[str]:
+def _answer(experiment: Experiment) -> str:
     ratio = experiment.main_ratio
     means = experiment.test_means(ratio)
     variants = experiment.variants.values()
@@ -37,13 +35,13 @@ def _findings(experiment: Experiment) -> list[str]:
     for before, after in zip(untuned, tuned, strict=True):
         old, new = means.get(before["label"]), means.get(after["label"])
         if before["settings"] == after["settings"]:
-            findings.append(f"{experiment.title}: no trial scored above {before['label']}.")
+            findings.append(f"No trial scored above {before['label']}.")
         elif old is not None and new is not None:
             findings.append(
-                f"{experiment.title}: at {ratio:g} dB, test accuracy is {new:.3f} with "
+                f"At {ratio:g} dB, test accuracy is {new:.3f} with "
                 f"{after['label']} and {old:.3f} with {before['label']}."
             )
-    return findings
+    return " ".join(findings)
 
 
 def _history(experiment: Experiment, trials: pd.DataFrame) -> Picture:

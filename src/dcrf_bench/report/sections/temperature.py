@@ -27,10 +27,10 @@ def sweep(experiment: Experiment) -> Section:
     trained = experiment.grid == ["model.gamma"]
     best = experiment.validation.groupby("label", sort=False).accuracy.mean()
     finding = (
-        f"{experiment.title}: validation accuracy is highest at {best.idxmax()} "
+        f"Validation accuracy is highest at {best.idxmax()} "
         f"({best.max():.3f}), and {span(experiment, experiment.main_ratio)}."
     )
-    section = Section(experiment.name, experiment.title, [], [finding])
+    section = Section(experiment.name, experiment.title, [], finding)
     section.blocks = [TRAINED if trained else DECODED, accuracy_table(experiment)]
     section.blocks.append(_against_gamma(experiment, "in training" if trained else "in decoding"))
     if trained:

@@ -40,6 +40,10 @@ def transitions(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Sec
     runs = experiment.metrics[["variant", "label", "run"]].drop_duplicates()
     runs = runs[[f"transitions/{run}" in arrays for run in runs.run]]
     runs = runs[runs.label.isin(runs.label.unique()[:MOST_MATRICES])]
+    on_bins = [
+        experiment.variants[name]["settings"]["model.states"] == "bins" for name in runs.variant
+    ]
+    runs = runs.loc[on_bins]
     if runs.empty:
         return None
     figure, all_axes = panels(1, runs.label.nunique(), 4.2)

@@ -1,0 +1,71 @@
+"""Trained runs in several test conditions."""
+
+import pandas as pd
+import seaborn as sns
+
+from dcrf_bench.report.blocks import Picture, Section
+from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.style import legend_beside, palette, panels
+from dcrf_bench.report.tables import spread_table
+
+
+def conditions(experiment: Experiment) -> Section:
+    rows = experiment.every_test.rename(columns={"label": "Variant", "tested": "Condition"})
+    # The longer list goes down the page.
+    down, across = sorted(("Condition", "Variant"), key=lambda name: -rows[name].nunique())
+    section = Section(experiment.name, experiment.title, [])
+    for ratio, at_ratio in rows.groupby("sir_db"):
+        caption = f"Test accuracy at {ratio:g} dB, {experiment.averaging}."
+        name = f"{experiment.name}.{ratio:g}dB"
+        section.blocks.append(spread_table(name, caption, experiment.data, at_ratio, down, across))
+    main = rows[rows.sir_db == experiment.main_ratio]
+    section.blocks.append(_picture(experiment, main, down, across))
+    if any(way["interferers"] > 1 for way in experiment.conditions.values()):
+        section.blocks.append(
+            "With several interferers the ratio is to their summed energy, so each one alone lies "
+            "further below the target than a single interferer does."
+        )
+    section.answer = _answer(experiment, main)
+    return section
+
+
+def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
+    means = rows.groupby(["Variant", "Condition"], sort=False).accuracy.mean()
+    first, *others = rows.Condition.unique()
+    start = f"At {experiment.main_ratio:g} dB"
+    if len(others) == 1:
+        table = means.unstack(sort=False)
+        moves = "; ".join(
+            f"{row[first]:.3f} → {row[others[0]]:.3f} ({label})" for label, row in table.iterrows()
+        )
+        return f"{start}, from “{first}” to “{others[0]}”, accuracy goes {moves}."
+    overall = means.groupby("Condition", sort=False).mean()
+    changes = (overall[others] - overall[first]).sort_values()
+    listed = "; ".join(f"{change:+.3f} ({name})" for name, change in changes.items())
+    return (
+        f"{start} and averaged over the variants, accuracy is {overall[first]:.3f} with “{first}”. "
+        f"The other conditions change it by {listed}."
+    )
+
+
+def _picture(experiment: Experiment, rows: pd.DataFrame, down: str, across: str) -> Picture:
+    count = rows[across].nunique()
+    figure, (axes,) = panels(1, 1, 1.1 + rows[down].nunique() * min(0.2 + 0.08 * count, 0.7))
+    sns.pointplot(
+        rows,
+        x="accuracy",
+        y=down,
+        hue=across,
+        palette=palette(count),
+        errorbar="sd",
+        dodge=count > 1 and 0.14 * min(count, 5),
+        linestyle="none",
+        markersize=4,
+        err_kws={"linewidth": 1.5},
+        ax=axes,
+    )
+    title = f"At {experiment.main_ratio:g} dB ({experiment.data})"
+    axes.set(xlabel="Test accuracy", ylabel="", title=title)
+    legend_beside(axes)
+    caption = f"Test accuracy in each condition, {experiment.averaging}."
+    return Picture(f"{experiment.name}.conditions", caption, figure)

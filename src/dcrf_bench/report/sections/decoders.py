@@ -1,0 +1,49 @@
+"""One model's scores, decoded in several ways."""
+
+import pandas as pd
+
+from dcrf_bench.report.blocks import Section
+from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.tables import number_table
+
+METHOD = (
+    "The scores that enter the chain are decoded by their maximum in each frame, by the maximum "
+    "of the posterior marginals, and by the best path. The marginals are a dCRF's own output. Its "
+    "scores were trained to work with its transitions, so their per-frame maximum is not the "
+    "model “None”. A note is right if all its frames are. A flip is one frame that differs from "
+    "its two equal neighbours. Stickiness is the share of neighbouring frames with one label."
+)
+
+
+def is_about_decoders(experiment: Experiment) -> bool:
+    return len({condition["decoder"] for condition in experiment.conditions.values()}) > 1
+
+
+def decoders(experiment: Experiment) -> Section:
+    rows = experiment.every_test
+    rows = rows[rows.sir_db == experiment.main_ratio]
+    rates = pd.DataFrame(
+        {
+            "Model": rows.label,
+            "Decoder": rows.tested,
+            "Frames right": rows.accuracy,
+            "Notes right": rows.notes_correct / rows.notes,
+            "Flips in 1,000 frames": 1000 * rows.flips / rows.active,
+            "Stickiness": rows.stays / rows.neighbours,
+            "Stickiness of the truth": rows.true_stays / rows.neighbours,
+        }
+    )
+    means = rates.groupby(["Model", "Decoder"], sort=False, as_index=False).mean()
+    caption = f"At {experiment.main_ratio:g} dB, averaged over {experiment.seeds}."
+    formats = {"Flips in 1,000 frames": "{:.2f}"}
+    table = number_table(f"{experiment.name}.measures", caption, experiment.data, means, formats)
+    last = means[means.Model == experiment.labels[-1]].to_dict("records")
+    listed = "; ".join(
+        f"{row['Frames right']:.3f} and {row['Flips in 1,000 frames']:.1f} ({row['Decoder']})"
+        for row in last
+    )
+    answer = (
+        f"For {experiment.labels[-1]} at {experiment.main_ratio:g} dB, accuracy and one-frame "
+        f"flips in 1,000 frames are {listed}."
+    )
+    return Section(experiment.name, experiment.title, [METHOD, table], answer)

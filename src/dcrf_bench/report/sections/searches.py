@@ -1,0 +1,40 @@
+"""The searches that only serve other experiments."""
+
+import pandas as pd
+
+from dcrf_bench.report.blocks import Section, Table
+from dcrf_bench.report.experiment import setting_name, system_title
+from dcrf_bench.results import Results
+from dcrf_bench.settings.catalogue import DATASETS
+
+
+def searches(results: Results) -> Section | None:
+    experiments = results.summary["experiments"]
+    used = {name for experiment in experiments.values() for name in experiment["use_tuned"]}
+    used |= {name for name, experiment in experiments.items() if not experiment["variants"]}
+    rows, datasets = [], set()
+    trials = results.trials[results.trials.experiment.isin(used)]
+    for (name, _), tried in trials.groupby(["experiment", "variant"], sort=False):
+        chosen = tried[tried.chosen].iloc[0]
+        record = results.summary["runs"][chosen.runs.split()[0]]
+        datasets.add(DATASETS[record["settings"]["dataset.name"]].title)
+        scores = tried.validation_accuracy
+        summary = {
+            "System": system_title(chosen.temporal),
+            "Trials": str(len(tried)),
+            "Validation accuracy": f"{scores.min():.3f} to {scores.max():.3f}",
+        }
+        for key, bounds in experiments[name]["search"].items():
+            searched = f"{bounds['low']:g} to {bounds['high']:g}"
+            values = {
+                "Setting": setting_name(key),
+                "Range": searched,
+                "Chosen": f"{chosen[key]:.3g}",
+            }
+            rows.append(summary | values)
+            summary = dict.fromkeys(summary, "")
+    if not rows:
+        return None
+    caption = "Each search, its worst and best trial, and its choice. No trial saw a test chorale."
+    table = Table("the.searches", caption, " and ".join(sorted(datasets)), pd.DataFrame(rows))
+    return Section("the.searches", "How each system was tuned", [table])
