@@ -1,16 +1,21 @@
 """Result files with round numbers, written by hand."""
 
+import numpy as np
 import pandas as pd
 
+from dcrf_bench.evaluation.counts import count
 from dcrf_bench.files import write_json
 from dcrf_bench.settings.keys import changed, flatten
 from dcrf_bench.settings.run import RunSettings
 
 # Test accuracy at 5 dB for seeds 0 and 1. At 20 dB it is 0.1 higher.
 ACCURACY = {"none": (0.70, 0.72), "dcrf_t": (0.80, 0.86)}
+COUNTS = count(np.array([0, 0, 7, 2]), np.array([60, 60, 62, 62]), [np.full(4, 55)], 50)
 
 
-def write_results(folder, accuracy=ACCURACY, dataset="rendered", title="Modules", song="one"):
+def write_results(
+    folder, accuracy=ACCURACY, dataset="rendered", title="Modules", song="one", hardware="abacus"
+):
     metrics, curves, runs, variants = [], [], {}, {}
     for temporal, by_seed in accuracy.items():
         changes = {"model.temporal": temporal}
@@ -27,7 +32,7 @@ def write_results(folder, accuracy=ACCURACY, dataset="rendered", title="Modules"
                 "seconds": 1.0,
                 "commit": "abc123",
                 "versions": {"torch": "2"},
-                "hardware": "abacus",
+                "hardware": hardware,
             }
             (folder / "runs" / run).mkdir(parents=True, exist_ok=True)
             (folder / "runs" / run / "weights.pt").write_text(run)
@@ -38,6 +43,7 @@ def write_results(folder, accuracy=ACCURACY, dataset="rendered", title="Modules"
             shared = {"experiment": "modules", "variant": temporal, "temporal": temporal}
             shared |= {"dataset": dataset, "seed": seed, "run": run, "evaluation": run}
             shared |= {"gamma": 1, "decode_gamma": 1, "pairs_left_out": 0}
+            shared |= {"condition": "clean"} | COUNTS
             shared["parameters"] = runs[run]["parameters"]
             conditions = (("validation", 5, 0.6), ("test", 5, value), ("test", 20, value + 0.1))
             metrics += [
@@ -45,16 +51,23 @@ def write_results(folder, accuracy=ACCURACY, dataset="rendered", title="Modules"
                 for split, ratio, score in conditions
             ]
     pd.DataFrame(metrics).to_csv(folder / "metrics.csv", index=False)
+    pairs = pd.DataFrame(metrics)[
+        ["evaluation", "split", "condition", "sir_db", "correct", "active"]
+    ]
+    pairs.assign(target_voice="S", interferer_voice="A").to_csv(
+        folder / "pairs.csv.gz", index=False
+    )
     pd.DataFrame(curves).to_csv(folder / "curves.csv", index=False)
-    (folder / "trials.csv").write_text("experiment,search,runs\n")
+    (folder / "trials.csv").write_text("experiment,variant,search,runs\n")
     songs = [{"id": song, "split": "test", "tracks": []}]
+    declared = {"title": title, "question": "How?", "grid": [*changes], "search": {}}
+    declared |= {"use_tuned": [], "compare": None, "costs": False}
     summary = {
         "format": 1,
         "study": folder.name,
         "leading_experiment": "modules",
-        "experiments": {
-            "modules": {"title": title, "grid": [*changes], "search": {}, "variants": variants}
-        },
+        "experiments": {"modules": declared | {"variants": variants}},
+        "toy": None,
         "data": {"d": {"dataset": dataset, "release": "1", "credit": "Ours", "songs": songs}},
         "runs": runs,
     }

@@ -16,8 +16,9 @@ if torch.cuda.is_available():
 
 
 @pytest.fixture(autouse=True)
-def _seed():
+def _seeded_on_two_threads(threads):
     torch.manual_seed(0)
+    threads(2)
 
 
 @pytest.fixture(params=BACKENDS, ids="-".join)
@@ -36,11 +37,3 @@ def backend(backend_and_device):
 def regime(request, backend):
     with use_regime(request.param):
         yield
-
-
-@pytest.fixture
-def threads():
-    """Sets torch's thread count for one test."""
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)

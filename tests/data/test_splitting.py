@@ -46,3 +46,35 @@ def test_an_unknown_song_is_refused_with_the_known_ones():
 def test_too_few_songs_are_refused():
     with pytest.raises(InputError, match=r"no song is left for split\.train"):
         split({song: song for song in "abcd"})
+
+
+def fold(number, folds=5, tunes=TUNES):
+    assigned = assign_splits(tunes, SplitSettings(fold=number, folds=folds))
+    return tuple(
+        "".join(sorted(song for song in assigned if assigned[song] == name))
+        for name in ("test", "validation")
+    )
+
+
+def test_five_folds_of_two_each_validate_on_one_other_song():
+    expected = [("ab", "c"), ("cd", "e"), ("ef", "i"), ("gh", "i"), ("ij", "a")]
+    assert [fold(number) for number in range(1, 6)] == expected
+
+
+@pytest.mark.parametrize(
+    "twins", [{"h": "g"}, {"b": "a", "c": "a", "d": "a"}, {"j": "h", "i": "h"}]
+)
+@pytest.mark.parametrize("folds", [3, 4, 7])
+def test_any_folds_test_each_song_once(twins, folds):
+    tunes = {song: song for song in TUNES} | twins
+    tests = [fold(number, folds, tunes)[0] for number in range(1, folds + 1)]
+    assert sorted("".join(tests)) == sorted(tunes)
+
+
+def test_fewer_training_songs_leave_the_other_splits_alone():
+    assigned = assign_splits(TUNES, SplitSettings(train_songs=2))
+    assert assigned == dict(
+        zip("abcdef", ["test"] * 3 + ["validation"] + ["train"] * 2, strict=True)
+    )
+    with pytest.raises(InputError, match="train_songs is 7, but 6"):
+        assign_splits(TUNES, SplitSettings(train_songs=7))

@@ -49,6 +49,8 @@ def redone(before, after):
         ({"evaluation": {"gamma": 2}}, {"evaluate": {"dcrf", "dcrf_t"}}),
         ({"features": {"hop": 160}}, ALL | {"features": {"01", "02", "03", "04", "05"}}),
         ({"evaluation": {"gamma": 1}, "model": {"gamma": 1}}, {}),
+        ({"gmm_hmm": {"components": 2}, "training": {"segments_per_epoch": 4}}, {}),
+        ({"evaluation": {"conditions": {"clean": {"title": "Plain"}}}}, {}),
         ({"device": "cpu", "jobs_per_gpu": 7}, {}),
     ],
 )
@@ -86,7 +88,9 @@ def test_a_moved_dataset_redoes_nothing(recordings):
     ("file", "addition", "expected"),
     [
         ("models/bilstm.py", "EDIT = 1", {"train": {"bilstm"}, "evaluate": {"bilstm"}}),
-        ("crf/functional.py", "EDIT = 1", CRFS),
+        ("crf/functional.py", "EDIT = 1", CRFS | {"evaluate": set(MODULES)}),
+        ("evaluation/counts.py", "EDIT = 1", {"evaluate": set(MODULES)}),
+        ("baselines/hmm.py", "EDIT = 1", {}),
         ("models/front_end.py", "EDIT = 1", ALL),
         ("models/front_end.py", "# a comment", {}),
         ("report/plots.py", "EDIT = 1", {}),

@@ -6,6 +6,7 @@ from importlib import import_module
 import optuna
 import pytest
 
+from dcrf_bench.errors import InputError
 from dcrf_bench.files import write_json
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.settings.loading import load_study
@@ -19,7 +20,7 @@ def score(gamma, seed):
     return 0.9 - 0.01 * math.log(gamma / 3) ** 2 + 0.02 * seed
 
 
-def tuned_plan(recordings, study, trials, kill_after=math.inf):
+def tuned_plan(recordings, study, trials, kill_after=math.inf, user=None):
     tune = {"search": {"model.gamma": {"low": 0.1, "high": 10}}, "trials": trials, "seeds": 2}
     config = {
         "study": study,
@@ -28,6 +29,9 @@ def tuned_plan(recordings, study, trials, kill_after=math.inf):
         "enabled": ["tuning"],
         "experiments": {"tuning": {"tune": tune}},
     }
+    if user:
+        config["enabled"].append("user")
+        config["experiments"]["user"] = user | {"use_tuned": ["tuning"]}
     trained = []
 
     def run(job):
@@ -79,3 +83,20 @@ def test_the_best_trial_is_tested_beside_the_untuned_value_and_no_other_is(recor
     results = plan.results("tuning")
     assert [(row.run.settings.model.gamma, row.run.seed) for row in results] == expected
     assert sum(stage == "evaluate" for stage, _ in plan.planner.jobs) == len(expected)
+
+
+def test_a_choice_serves_only_the_system_that_it_was_made_for(recordings):
+    plan = tuned_plan(recordings, "study", 4, user={"grid": {"model.temporal": ["dcrf", "dcrf_t"]}})
+    settings = [row.run.settings.model for row in plan.results("user")]
+    (search,) = plan.searches("tuning")
+    assert search.choice["model.gamma"] != 1
+    assert {m.temporal: m.gamma for m in settings} == {
+        "dcrf": 1,
+        "dcrf_t": search.choice["model.gamma"],
+    }
+
+
+def test_a_choice_made_on_another_split_is_refused(recordings):
+    plan = tuned_plan(recordings, "study", 1, user={"set": {"split.fold": 4}})
+    with pytest.raises(InputError, match="same dataset and split"):
+        plan.results("user")

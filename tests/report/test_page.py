@@ -17,7 +17,7 @@ def report(tmp_path, **options):
 def test_the_table_and_sentences_come_from_the_results(tmp_path):
     page = report(tmp_path)
     assert "0.830 ± 0.042" in page  # of 0.80 and 0.86
-    assert "test accuracy is: dCRF-T 0.830, None 0.710" in page
+    assert "at 5 dB is 0.830 (dCRF-T); 0.710 (None)" in page
     assert "by 0.100 (None), 0.100 (dCRF-T)" in page
     assert "Published (other data: ChoraleBricks)" in page
     table = pd.read_csv(tmp_path / "report/tables/modules.accuracy.csv", keep_default_na=False)
@@ -33,17 +33,17 @@ def test_the_table_and_sentences_come_from_the_results(tmp_path):
 
 def test_other_results_give_other_sentences(tmp_path):
     page = report(tmp_path, accuracy={"none": (0.8,), "dcrf_t": (0.6,)}, dataset="choralebricks")
-    assert "test accuracy is: None 0.800, dCRF-T 0.600" in page
+    assert "at 5 dB is 0.800 (None); 0.600 (dCRF-T)" in page
     assert "other data" not in page
     assert "Rendered" not in page
 
 
 def test_names_stay_text(tmp_path):
-    page = report(tmp_path, title="<b>bold</b>", song="=1+1 <i> 50% a_b")
+    page = report(tmp_path, title="<b>bold</b>", song="<i> 50% a_b", hardware="=HYPERLINK()")
     assert "<b>" not in page
     assert "<i>" not in page
     tables = tmp_path / "report/tables"
-    assert ",'=1+1 <i>" in (tables / "provenance.csv").read_text(encoding="utf-8")
+    assert ",'=HYPERLINK" in (tables / "provenance.csv").read_text(encoding="utf-8")
     assert r"$<$i$>$ 50\% a\_b" in (tables / "provenance.tex").read_text(encoding="utf-8")
 
 

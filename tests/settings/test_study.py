@@ -5,7 +5,8 @@ import yaml
 from snakemake.utils import update_config
 
 from dcrf_bench.errors import InputError
-from dcrf_bench.settings.keys import flatten, load_study
+from dcrf_bench.settings.keys import flatten
+from dcrf_bench.settings.loading import load_study
 from dcrf_bench.settings.run import RunSettings
 
 ROOT = Path(__file__).parents[2]
@@ -66,8 +67,23 @@ def test_a_rate_that_yaml_reads_as_text_is_a_number():
         ("experiments: {a: {grid: {model.lstm_units: [1, 2]}}}", "has no effect"),
         ("experiments: {a: {set: {model.gamma: 1}, grid: {model.gamma: [2]}}}", "more than one"),
         ("experiments: {a: {tune: {search: {model.gamma: {low: 2, high: 1}}}}}", "below high"),
-        ("experiments: {a: {tune: {search: {training.epochs: {low: 1, high: 9}}}}}", "real-valued"),
+        ("experiments: {a: {tune: {search: {model.states: {low: 1, high: 9}}}}}", "model.states"),
         ("experiments: {a: {tune: {search: {evaluation.gamma: {low: 1, high: 9}}}}}", "scored"),
+        ("split: {fold: 6}", "split.fold is 6, but split.folds is 5"),
+        ("split: {fold: 1, test: [x]}", "unset split.test"),
+        ("evaluation: {conditions: {a: {reverb: 1}}}", "conditions.a.reverb: unknown"),
+        (
+            "{model: {temporal: none}, evaluation: {conditions: {a: {decoder: viterbi}}}}",
+            "no chain",
+        ),
+        ("experiments: {a: {use_tuned: [a]}}", "before 'a'"),
+        ("{enabled: [a, b], experiments: {a: {}, b: {use_tuned: [a]}}}", "tunes nothing"),
+        ("experiments: {a: {compare: {pairs: [[none, dcrf]]}}}", "needs a cross-validation"),
+        (
+            "experiments: {a: {grid: {split.fold: [1, 2, 3, 4, 5], model.gamma: [1, 2]}, "
+            "compare: {pairs: [[1, 3]]}}}",
+            "must be two of",
+        ),
         ("seeds: 1000000", "1,000,000 runs"),
     ],
 )
@@ -84,7 +100,7 @@ def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
     assert flatten(loaded.variants("modules")[-1].settings) == flatten(RunSettings()) | {
         "dataset.name": name
     }
-    assert len(loaded.seeds_of("modules")) == 5
+    assert loaded.seeds_of("modules") == 5
     assert (loaded.training.epochs, loaded.training.lr) == (500, 0.001)
 
 

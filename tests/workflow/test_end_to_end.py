@@ -24,6 +24,7 @@ STUDY = {
     "seeds": 2,
     "training": {"epochs": 2, "validate_every": 1, "segment_seconds": 0.5},
     "evaluation": {"sir_db": [2, 20]},
+    "toy": {"seeds": 1},
     "enabled": ["modules", "gamma_tuning"],
     "experiments": {"gamma_tuning": {"tune": {"trials": 1, "seeds": 2}}},
 }
@@ -60,7 +61,7 @@ def test_every_stage_leaves_its_results(folder):
     test = metrics[(metrics.experiment == "modules") & (metrics.split == "test")]
     assert len(test.groupby(["temporal", "seed", "sir_db"])) == len(test) == 4 * 2 * 2
 
-    pairs = pd.read_csv(folder / "results/tiny/pairs.csv")
+    pairs = pd.read_csv(folder / "results/tiny/pairs.csv.gz")
     pairs = pairs[pairs.split == "test"].groupby(["evaluation", "sir_db"])
     assert set(pairs.size()) == {12}
     pooled = (pairs.correct.sum() / pairs.active.sum()).to_dict()

@@ -1,5 +1,6 @@
 """Gather a study's runs into tidy tables."""
 
+import gzip
 from collections import defaultdict
 from typing import Any
 
@@ -14,8 +15,6 @@ from dcrf_bench.settings.keys import flatten, unread_settings
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 
 Row = dict[str, Any]
-# With no time in its header, equal tables give equal files.
-_GZIP = {"method": "gzip", "mtime": 0, "filename": ""}
 
 
 class Collection:
@@ -101,8 +100,10 @@ def run(job: CollectJob) -> None:
     tables["toy"] = read_json(plan.toy.output) if plan.toy else []
     for name, file in FILES.items():
         table = pd.DataFrame(tables[name]) if tables[name] else pd.DataFrame(columns=COLUMNS[name])
+        text = table.to_csv(index=False).encode()
         with replacing(job.folder / file) as scratch:
-            table.to_csv(scratch, index=False, compression=_GZIP if name == "pairs" else None)
+            # With no time in its header, equal tables give equal files.
+            scratch.write_bytes(gzip.compress(text, mtime=0) if file.endswith(".gz") else text)
     summary = {
         "format": FORMAT,
         "study": study.study,

@@ -1,0 +1,54 @@
+"""Which winners the report names, on made-up chorales."""
+
+import pandas as pd
+import pytest
+
+from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.sections.cross_validation import cross_validation
+
+SWING = [-1, 1, 1, -1, -1, 1, 1, -1, -1, 1]
+# Percent right on each chorale. With this swing the standard error of a difference is 1.
+CORRECT = {
+    "none": [70] * 10,
+    "dcrf_t": [80 + 3 * sign for sign in SWING],
+    "dcrf": [71 + 3 * sign for sign in SWING],
+    "bilstm": [72.4 + 3 * sign for sign in SWING],  # p is 0.04 alone
+}
+
+
+def section(pairs_compared):
+    variants, metrics, pairs = {}, [], []
+    for temporal, correct in CORRECT.items():
+        for song, percent in enumerate(correct):
+            changes = {"model.temporal": temporal, "split.fold": 1 + song // 2}
+            name = str(changes)
+            variants[name] = {
+                "changes": changes,
+                "settings": changes | {"evaluation.conditions": {}},
+            }
+            for seed, luck in enumerate((-5, 5)):
+                keys = {
+                    "evaluation": f"{name}{seed}",
+                    "split": "test",
+                    "condition": "c",
+                    "sir_db": 5,
+                }
+                metrics.append(keys | {"variant": name, "seed": seed, "dataset": "bach10"})
+                pairs.append(keys | {"song": str(song), "correct": percent + luck, "active": 100})
+    compare = {"pairs": pairs_compared, "sir_db": [5]}
+    declared = {"title": "", "grid": list(changes), "compare": compare}
+    metrics = pd.DataFrame(metrics).drop_duplicates()
+    return cross_validation(
+        Experiment("cv", declared, variants, metrics, None), pd.DataFrame(pairs)
+    )
+
+
+def test_a_winner_needs_an_interval_without_zero():
+    answer = section([["none", "dcrf_t"], ["dcrf", "none"]]).answer
+    assert "dCRF-T beats None by 0.100 (0.077 to 0.123)" in answer
+    assert "no winner between dCRF and None (+0.010, interval -0.013 to +0.033)" in answer
+
+
+@pytest.mark.parametrize(("others", "named"), [([], True), ([["dcrf", "none"]], False)])
+def test_a_narrow_win_does_not_survive_the_correction(others, named):
+    assert ("BiLSTM beats None" in section([["bilstm", "none"], *others]).answer) == named
