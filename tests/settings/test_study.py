@@ -7,6 +7,7 @@ from snakemake.utils import update_config
 from dcrf_bench.errors import InputError
 from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.loading import load_study
+from dcrf_bench.settings.reference import reference
 from dcrf_bench.settings.run import RunSettings
 
 ROOT = Path(__file__).parents[2]
@@ -104,6 +105,7 @@ def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
     assert (loaded.training.epochs, loaded.training.lr) == (500, 0.001)
 
 
-def test_the_manual_lists_every_setting():
+def test_the_manual_is_made_from_todays_settings():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    assert manual == reference() + "\n"
     assert [key for key in flatten(RunSettings()) if f"`{key}`" not in manual] == []

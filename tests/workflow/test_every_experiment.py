@@ -89,9 +89,10 @@ def test_the_report_answers_every_question(results, tmp_path):
 def test_cross_validation_tests_each_chorale_once_and_never_trains_on_it(results):
     rows = results.metrics.query("experiment == 'cross_validation' and temporal == 'dcrf'")
     tested = []
+    pairs = results.pairs[results.pairs.split == "test"]
     for run, evaluation in set(zip(rows.run, rows.evaluation, strict=True)):
         settings = results.summary["runs"][run]["settings"]
-        songs = set(results.pairs.query("evaluation == @evaluation and split == 'test'").song)
+        songs = set(pairs[pairs.evaluation == evaluation].song)
         assert songs.isdisjoint(settings["split.train"] + settings["split.validation"])
         tested += songs
     assert len(tested) == len(set(tested)) == 10

@@ -28,7 +28,9 @@ def fit(system: GmmHmm, lesson: Lesson) -> Progress:
         )
     ]
     floor = _start_from_labels(system, batches, own.variance_floor)
+    # A state with no labelled frame has no Gaussians to speak of, so no path may enter it.
     start = torch.zeros_like(system.frames).masked_fill(system.frames == 0, -torch.inf)
+    system.log_transitions = (system.log_transitions + start).log_softmax(dim=1)
     progress = Progress()
     progress.validate(system, lesson)
     frames = sum(len(mixture.pitches) for batch in batches for mixture in batch.mixtures)

@@ -9,7 +9,9 @@ from dcrf_bench.settings.fields import Count, Decibels, Name, Number, Section
 
 class Range(Section):
     low: Number
+    """The least value to try."""
     high: Number
+    """The greatest."""
     log: bool = True
     """Search on a logarithmic scale."""
 

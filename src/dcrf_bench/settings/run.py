@@ -36,7 +36,7 @@ class DatasetSettings(Section):
     labels: Literal["notes", "f0"] = "notes"
     """Label frames from note annotations, or from F0 rounded to a semitone."""
     url: str = "https://zenodo.org/records/20849469/files/01_AudioAndAnnotations.zip"
-    """Where ChoraleBricks is downloaded from when no folder is named."""
+    """Where ChoraleBricks is downloaded from when no folder is named: release 1.1.0."""
     md5: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] = "297f56cd78be1b3277a437c7206cfb7c"
     """The checksum of that download."""
 
@@ -108,7 +108,7 @@ class MixingSettings(Section):
 
 class ModelSettings(Section):
     temporal: Annotated[str, one_of(TEMPORAL_MODULES)] = "dcrf_t"
-    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), or another system."""
+    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), or a classic system."""
     states: Literal["bins", "classes"] = "bins"
     """The temporal module works on the frequency bins, or on scores pooled to 12 classes."""
     gamma: Positive = 1.0
@@ -208,7 +208,7 @@ class EvaluationSettings(Section):
     gamma: Positive | None = None
     """Decode a trained dCRF at this temperature. Unset: `model.gamma`."""
     conditions: dict[Name, Condition] = Field(default={"clean": Condition()}, min_length=1)
-    """The ways in which each run is tested, by name. The first is the one that others vary."""
+    """The ways in which each run is tested, by name. Others are compared with the first."""
 
     @field_validator("sir_db")
     @classmethod

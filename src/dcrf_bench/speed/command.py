@@ -4,7 +4,6 @@ import argparse
 import importlib
 import math
 import os
-import shlex
 import sys
 from pathlib import Path
 
@@ -24,7 +23,7 @@ _USUAL_LIMIT_BYTES = 6_000_000_000
 def main(argv: list[str]) -> None:
     options = _parser().parse_args(argv)
     folder = options.output
-    run = _stored(folder) if options.redraw else _measured(options, argv)
+    run = _stored(folder) if options.redraw else _measured(options)
     print(page.summary(run))
     write_text(folder / page.FILE, page.whole(run, _drawn(run, folder)))
     print(f"\nWritten to {folder / page.FILE}")
@@ -50,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _measured(options: argparse.Namespace, argv: list[str]) -> Run:
+def _measured(options: argparse.Namespace) -> Run:
     if options.device == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda was asked for, but torch finds no GPU")
     backend, missing = _backend(options.backend, options.device)
@@ -59,13 +58,24 @@ def _measured(options: argparse.Namespace, argv: list[str]) -> Run:
         options.output.mkdir(parents=True, exist_ok=True)  # fail now, not after minutes
     except OSError as error:
         raise InputError(f"cannot write to {options.output}: {error.strerror}") from None
-    run = Run(conditions.describe(setup, shlex.join(["dcrf-bench", "speed", *argv])), missing)
+    run = Run(conditions.describe(setup, _spelled(options)), missing)
     try:
         schedule.measure(setup, run, options.quick)
     except Disagreement as error:
         sys.exit(f"\ndcrf-bench: {error}")
     run.save(options.output)
     return run
+
+
+def _spelled(options: argparse.Namespace) -> str:
+    """The command with the options that bear on the result. A folder is nobody else's business."""
+    usual = vars(_parser().parse_args([])) | {"output": options.output}
+    given = {name: value for name, value in vars(options).items() if value != usual[name]}
+    words = (
+        f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
+        for name, value in given.items()
+    )
+    return " ".join(["dcrf-bench speed", *words])
 
 
 def _backend(wanted: str | None, device: str) -> tuple[str, dict[str, str]]:

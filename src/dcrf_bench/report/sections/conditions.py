@@ -66,6 +66,9 @@ def _picture(experiment: Experiment, rows: pd.DataFrame, down: str, across: str)
     )
     title = f"At {experiment.main_ratio:g} dB ({experiment.data})"
     axes.set(xlabel="Test accuracy", ylabel="", title=title)
+    for place in range(0, rows[down].nunique(), 2):
+        axes.axhspan(place - 0.5, place + 0.5, color="#f1f3f5", zorder=0, linewidth=0)
+    axes.set_ylim(rows[down].nunique() - 0.5, -0.5)
     legend_beside(axes)
     caption = f"Test accuracy in each condition, {experiment.averaging}."
     return Picture(f"{experiment.name}.conditions", caption, figure)

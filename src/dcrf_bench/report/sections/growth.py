@@ -63,5 +63,6 @@ def _picture(experiment: Experiment, rows: pd.DataFrame, measures: dict[str, str
     for axes, (column, title) in zip(all_axes, titles.items(), strict=True):
         lines(axes, rows, "value", column, marker="o", legend=column == "accuracy")
         axes.set(xlabel="Training chorales", ylabel="", title=title, xticks=rows.value.unique())
-    caption = f"As the training data grow ({experiment.data}), {experiment.averaging}."
+    figure.suptitle(experiment.data)
+    caption = f"As the training data grow, {experiment.averaging}."
     return Picture(f"{experiment.name}.growth", caption, figure)

@@ -1,0 +1,71 @@
+"""Prints docs/settings.md: `python -m dcrf_bench.settings.reference > docs/settings.md`."""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from dcrf_bench.settings.experiment import Comparisons, Experiment, Range, Tuning
+from dcrf_bench.settings.loading import MOST_RUNS
+from dcrf_bench.settings.run import Condition, RunSettings
+from dcrf_bench.settings.study import Study
+from dcrf_bench.settings.toy import ToyChain, ToySettings
+
+LONGEST_DEFAULT = 32
+
+
+def reference() -> str:
+    sections = [(f"{name}.", type(section)) for name, section in RunSettings()]
+    of_experiment = [("", Experiment), ("tune.", Tuning), ("tune.search.KEY.", Range)]
+    parts = [
+        "# Settings",
+        "The defaults here are the paper's protocol. `config.yaml` shortens training for the demo. "
+        "An unknown key, or a value of the wrong type or range, is refused by name before any job "
+        "starts. `1e-3` is a number. Names take letters, digits, `_` and `-`.",
+        "This page is made from the typed settings by `python -m dcrf_bench.settings.reference`.",
+        "## The study",
+        _table([("", Study)]),
+        "## An experiment",
+        f"An experiment may expand to {MOST_RUNS:,} runs at most.",
+        _table([*of_experiment, ("compare.", Comparisons)]),
+        "## Run settings",
+        "Write these nested at the top of the file (`model: {gamma: 2}`), and by dotted key in "
+        "`set`, `grid` and `search`. Ratios are from 0 to 120 dB. "
+        "[The classic systems](baselines.md) have sections of their own.",
+        _table(sections),
+        "## A test condition",
+        "The keys of each entry of `evaluation.conditions`.",
+        _table([("", Condition)]),
+        "## The toy chain",
+        _table([("toy.", ToySettings), ("toy.chains.NAME.", ToyChain)]),
+    ]
+    return "\n\n".join(parts)
+
+
+def _table(models: list[tuple[str, type[BaseModel]]]) -> str:
+    rows = [row for prefix, model in models for row in _rows(prefix, model)]
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
+
+
+def _rows(prefix: str, model: type[BaseModel]) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        if not isinstance(field.default, BaseModel):
+            default = field.get_default(call_default_factory=True)
+            shown = "required" if field.is_required() else _shown(default)
+            yield f"| `{prefix}{name}` | {shown} | {(field.description or '').rstrip('.')} |"
+
+
+def _shown(default: object) -> str:
+    if default is None:
+        return "unset"
+    if isinstance(default, dict) and default:
+        return ", ".join(f"`{name}`" for name in default)
+    text = (
+        json.dumps(to_jsonable_python(default)).strip('"').replace(".0,", ",").replace(".0]", "]")
+    )
+    return f"`{text.removesuffix('.0')}`" if len(text) <= LONGEST_DEFAULT else "built in"
+
+
+if __name__ == "__main__":
+    print(reference())
