@@ -1,10 +1,7 @@
 # Audio to report. `snakemake --cores all` runs the study that config.yaml describes.
 
 
-configfile: "config.yaml"
-
-
-include: "workflow/rules/common.smk"
+include: "workflow/rules/common.smk"  # reads and checks config.yaml
 include: "workflow/rules/data.smk"  # download, manifest, features, alter
 include: "workflow/rules/runs.smk"  # train, evaluate, cost, toy
 include: "workflow/rules/tuning.smk"  # propose
@@ -14,5 +11,6 @@ include: "workflow/rules/report.smk"  # collect, illustrate, report, track
 rule all:
     default_target: True
     input:
+        *EXPERIMENTS,
         REPORT / "index.html",
         RESULTS / ".tracked",

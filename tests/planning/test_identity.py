@@ -10,6 +10,7 @@ from dcrf_bench.planning import identity
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.settings.loading import load_study
 from dcrf_bench.stages import manifest
+from tests.fixtures import write_bach10
 
 MODULES = ["none", "bilstm", "dcrf", "dcrf_t"]
 ALL = {"train": set(MODULES), "evaluate": set(MODULES)}
@@ -106,6 +107,17 @@ def test_edited_source_redoes_what_imports_it(
     (copy / file).write_bytes((copy / file).read_bytes() + f"\n{addition}\n".encode())
     monkeypatch.setattr(identity, "PACKAGE", copy)
     assert redone(before, jobs(recordings)) == expected
+
+
+def test_a_run_and_the_one_that_it_starts_from_have_epochs_of_one_length(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = jobs(
+        write_bach10(tmp_path / "recordings", songs=6, seconds=0.5),
+        split={"train_songs": 1},
+        training={"segments_per_epoch": 4},
+        experiments={"modules": {"grid": {"model.temporal": ["none", "none_viterbi"]}}},
+    )
+    assert sum(stage == "train" for stage, _ in found) == 2
 
 
 def test_a_missing_folder_is_refused_before_planning(tmp_path, monkeypatch):

@@ -6,7 +6,6 @@ from importlib import import_module
 import optuna
 import pytest
 
-from dcrf_bench.errors import InputError
 from dcrf_bench.files import write_json
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.settings.loading import load_study
@@ -94,9 +93,3 @@ def test_a_choice_serves_only_the_system_that_it_was_made_for(recordings):
         "dcrf": 1,
         "dcrf_t": search.choice["model.gamma"],
     }
-
-
-def test_a_choice_made_on_another_split_is_refused(recordings):
-    plan = tuned_plan(recordings, "study", 1, user={"set": {"split.fold": 4}})
-    with pytest.raises(InputError, match="same dataset and split"):
-        plan.results("user")

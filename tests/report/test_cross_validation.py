@@ -6,6 +6,7 @@ import pytest
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.sections.cross_validation import cross_validation
 
+CLEAN = {"title": None, "dataset": None}
 SWING = [-1, 1, 1, -1, -1, 1, 1, -1, -1, 1]
 # Percent right on each chorale. With this swing the standard error of a difference is 1.
 CORRECT = {
@@ -24,7 +25,7 @@ def section(pairs_compared):
             name = str(changes)
             variants[name] = {
                 "changes": changes,
-                "settings": changes | {"evaluation.conditions": {}},
+                "settings": changes | {"evaluation.conditions": {"c": CLEAN}},
             }
             for seed, luck in enumerate((-5, 5)):
                 keys = {

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from dcrf_bench.errors import InputError
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import write_report
 from dcrf_bench.results import Results
 from tests.made_up_results import write_results
@@ -18,6 +19,7 @@ def test_the_table_and_sentences_come_from_the_results(tmp_path):
     page = report(tmp_path)
     assert "0.830 ± 0.042" in page  # of 0.80 and 0.86
     assert "at 5 dB is 0.830 (dCRF-T); 0.710 (None)" in page
+    assert "order at 5 dB is the same: dCRF-T, None." in page
     assert "by 0.100 (None), 0.100 (dCRF-T)" in page
     assert "Published (other data: ChoraleBricks)" in page
     table = pd.read_csv(tmp_path / "report/tables/modules.accuracy.csv", keep_default_na=False)
@@ -34,8 +36,21 @@ def test_the_table_and_sentences_come_from_the_results(tmp_path):
 def test_other_results_give_other_sentences(tmp_path):
     page = report(tmp_path, accuracy={"none": (0.8,), "dcrf_t": (0.6,)}, dataset="choralebricks")
     assert "at 5 dB is 0.800 (None); 0.600 (dCRF-T)" in page
+    assert "order at 5 dB is different: dCRF-T, None." in page
     assert "other data" not in page
     assert "Rendered" not in page
+
+
+def test_the_first_condition_is_the_declared_one_not_the_stored_one(tmp_path):
+    results = Results.load(write_results(tmp_path))
+    stored = pd.concat([results.metrics, results.metrics.assign(condition="hall", accuracy=0.1)])
+    stored.to_csv(tmp_path / "metrics.csv", index=False)
+    for variant in results.summary["experiments"]["modules"]["variants"].values():
+        clean = variant["settings"]["evaluation.conditions"]["clean"]
+        variant["settings"]["evaluation.conditions"] = {"hall": clean, "clean": clean}
+    experiment = Experiment.of(Results(tmp_path, results.summary), "modules")
+    assert set(experiment.test.accuracy) == {0.1}
+    assert experiment.every_test.tested.unique().tolist() == ["hall", "clean"]
 
 
 def test_names_stay_text(tmp_path):

@@ -85,12 +85,46 @@ def test_a_rate_that_yaml_reads_as_text_is_a_number():
             "compare: {pairs: [[1, 3]]}}}",
             "must be two of",
         ),
+        ("evaluation: {conditions: {a: {}, b: {title: a}}}", "2 conditions have the title 'a'"),
+        ("evaluation: {conditions: {a: {background_db: 5}}}", "background_db needs"),
+        ("experiments: {a: {use_tuned: [x]}}", "no experiment 'x'"),
+        ("experiments: {a: {compare: {pairs: [none, dcrf]}}}", "a list of pairs"),
         ("seeds: 1000000", "1,000,000 runs"),
     ],
 )
 def test_bad_settings_are_refused_by_key(text, message):
     with pytest.raises(InputError, match=message):
         study(text)
+
+
+FOLDS = {"split.fold": [1, 2, 3, 4, 5]}
+
+
+@pytest.mark.parametrize("conditions", [{"a": {"dataset": "bach10"}}, {"a": {}, "b": {}}])
+def test_a_comparison_is_of_one_condition_on_the_songs_of_the_folds(conditions):
+    experiment = {"grid": FOLDS | {"model.gamma": [1, 2]}, "compare": {"pairs": [[1, 2]]}}
+    config = {"evaluation": {"conditions": conditions}, "experiments": {"a": experiment}}
+    with pytest.raises(InputError, match="one test condition"):
+        study(yaml.safe_dump(config))
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ({}, "no search for split.fold=1"),
+        ({"grid": {"split.fold": [1]}}, "no search for split.fold=2"),
+        ({"grid": FOLDS, "set": {"model.temporal": "dcrf"}}, "tunes none of"),
+    ],
+)
+def test_a_choice_must_have_been_made_for_each_split_that_uses_it(search, message):
+    def load(search):
+        tuned = search | {"tune": {"search": {"model.gamma": {"low": 1, "high": 2}}}}
+        experiments = {"a": tuned, "b": {"grid": FOLDS, "use_tuned": ["a"]}}
+        return load_study({"enabled": ["a", "b"], "experiments": experiments})
+
+    load({"grid": FOLDS})
+    with pytest.raises(InputError, match=message):
+        load(search)
 
 
 @pytest.mark.parametrize("name", ["bach10", "choralebricks"])

@@ -1,6 +1,7 @@
 import os
 import shlex
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,19 +11,31 @@ from dcrf_bench.planning.identity import PACKAGE, digest, source_digest
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.planning.planner import DOWNLOADS
 from dcrf_bench.settings.loading import load_study
-from dcrf_bench.settings.yaml_keys import refuse_repeated_keys
+from dcrf_bench.settings.yaml_file import check_yaml
 
 
 def wait_for(job):
     getattr(checkpoints, job.stage).get(id=job.id)
 
 
-try:
-    for path in workflow.configfiles:
-        refuse_repeated_keys(Path(path))
+@contextmanager
+def explained():
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"The settings cannot be used.\n{error}")
+
+
+with explained():
+    for path in ("config.yaml", *workflow.configfiles):
+        check_yaml(Path(path))
+
+
+configfile: "config.yaml"
+
+
+with explained():
     plan = Plan(load_study(config), wait_for)
-except InputError as error:
-    sys.exit(f"The settings cannot be used.\n{error}")
 
 RESULTS = plan.planner.folder
 REPORT = Path("reports") / plan.study.study

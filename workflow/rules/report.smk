@@ -1,6 +1,19 @@
+from snakemake.exceptions import IncompleteCheckpointException
+
 # A function for each experiment, so that one which waits for tuning holds up no other.
 EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.study.enabled]
 TABLES = ("metrics.csv", "pairs.csv.gz", "curves.csv", "trials.csv", "toy.csv")
+
+
+def summary_id(stage):
+    def current(wildcards):
+        try:
+            return plan.summary(stage).id
+        except IncompleteCheckpointException:
+            # Snakemake would take the old summary for current, and never run the checkpoint.
+            return "not yet known"
+
+    return current
 
 
 def example_features(wildcards):
@@ -22,7 +35,7 @@ rule collect:
         summary=RESULTS / "study.json",
         tables=[RESULTS / name for name in TABLES],
     params:
-        id=lambda wildcards: plan.summary("collect").id,
+        id=summary_id("collect"),
         job=lambda wildcards, input: plan.summary("collect").model_dump_json(),
     message:
         "Collecting the results in {output.summary}"
@@ -37,7 +50,7 @@ rule illustrate:
     output:
         RESULTS / "illustrations.npz",
     params:
-        id=lambda wildcards: plan.summary("illustrate").id,
+        id=summary_id("illustrate"),
         job=lambda wildcards, input: plan.summary("illustrate").model_dump_json(),
     message:
         "Working out the examples"

@@ -7,7 +7,6 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from dcrf_bench.errors import InputError
 from dcrf_bench.files import read_json
 from dcrf_bench.planning.identity import digest, source_digest
 from dcrf_bench.planning.planner import Planner, named_root
@@ -57,16 +56,6 @@ class Search:
     def choice(self) -> dict[str, int | float]:
         return self.trials[self.best].point
 
-    def serves(self, variant: Variant) -> bool:
-        """It tuned this variant's system, or the one that it starts from, in the same setting."""
-        temporal, theirs = variant.settings.model.temporal, flatten(variant.settings)
-        ours = flatten(self.variant.settings)
-        # Tuning on another split could have seen the variant's test songs.
-        keys = [key for key in ours if key.startswith("split.") or key == "dataset.name"]
-        keys += self.variant.changes.keys() - {"model.temporal"}
-        lineage = (temporal, TEMPORAL_MODULES[temporal].starts_from)
-        return ours["model.temporal"] in lineage and all(ours[key] == theirs[key] for key in keys)
-
 
 def _seeds(variant: Variant, count: int) -> range:
     return range(count if TEMPORAL_MODULES[variant.settings.model.temporal].seeded else 1)
@@ -103,7 +92,8 @@ class Plan:
     def summary(self, stage: str) -> Job:
         """The `collect` or `illustrate` job, which take in the whole study."""
         key = digest(
-            self.study.model_dump(exclude={"device", "jobs_per_gpu"}),
+            # As text, since the order of conditions and of a grid's keys shows in the report.
+            self.study.model_dump_json(exclude={"device", "jobs_per_gpu"}),
             [self.outputs(experiment) for experiment in self.study.enabled],
             self.toy and self.toy.id,
             source_digest(f"dcrf_bench.stages.{stage}"),
@@ -145,14 +135,8 @@ class Plan:
         """The declared variants, with what the searches in `use_tuned` chose for them."""
         variants = self.study.variants(experiment)
         for other in self.study.experiments[experiment].use_tuned:
-            searches = self.searches(other)
-            if not any(search.serves(variant) for search in searches for variant in variants):
-                raise InputError(
-                    f"experiments.{experiment}: use_tuned: {other!r} tuned none of its systems "
-                    "on the same dataset and split"
-                )
-            for search, (place, variant) in product(searches, enumerate(variants)):
-                if search.serves(variant):
+            for search, (place, variant) in product(self.searches(other), enumerate(variants)):
+                if search.variant.can_tune(variant):
                     settings = changed(variant.settings, search.choice)
                     variants[place] = Variant(variant.changes, settings)
         return variants

@@ -78,12 +78,12 @@ class Planner:
         return job
 
     def train(self, settings: RunSettings, seed: int) -> TrainJob:
-        settings = self._with_epoch_length(_without_unread(settings))
         entry = TEMPORAL_MODULES[settings.model.temporal]
-        train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
         parent = None
         if entry.starts_from:
             parent = self.train(changed(settings, {"model.temporal": entry.starts_from}), seed)
+        settings = self._with_epoch_length(_without_unread(settings))
+        train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
         source = source_digest("dcrf_bench.stages.train", entry.module, entry.trainer)
         data = _stems(train), _stems(validation)
         key = digest(training_settings(settings), seed, data, source, parent and parent.id)

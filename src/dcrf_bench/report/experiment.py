@@ -76,13 +76,19 @@ class Experiment:
     def every_test(self) -> pd.DataFrame:
         """In all conditions, with the column `tested` for their titles."""
         rows, conditions = self.metrics[self.metrics.split == "test"], self.conditions
+        # A stored evaluation may hold the same conditions in another order.
+        rows = rows.iloc[rows.condition.map(list(conditions).index).argsort(kind="stable")]
         return rows.assign(tested=[conditions[name]["title"] for name in rows.condition])
 
     @property
     def test(self) -> pd.DataFrame:
         """In each variant's first condition."""
         rows = self.metrics[self.metrics.split == "test"]
-        return rows[rows.condition == rows.groupby("variant").condition.transform("first")]
+        first = {
+            name: next(iter(variant["settings"]["evaluation.conditions"]))
+            for name, variant in self.variants.items()
+        }
+        return rows[rows.condition == rows.variant.map(first)]
 
     @property
     def validation(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 WIDTH = 10.0
+DISTINCT = (0, 1, 2, 4, 9, 3, 7, 5, 8, 6)  # seaborn's order puts two oranges among the first four
 PITCH_CLASSES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
 
 
@@ -38,7 +39,9 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
 
 
 def palette(count: int, ordered: bool = False) -> list[tuple[float, float, float]]:
-    return list(sns.color_palette("viridis" if ordered or count > 10 else "colorblind", count))
+    if ordered or count > len(DISTINCT):
+        return list(sns.color_palette("viridis", count))
+    return [sns.color_palette("colorblind")[place] for place in DISTINCT[:count]]
 
 
 def legend_beside(axes: Axes) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from dcrf_bench.settings.fields import Count, Decibels, Name, Number, Section
 
@@ -42,6 +42,13 @@ class Comparisons(Section):
     """Pairs of values of the grid's one key beside `split.fold`: the first less the second."""
     sir_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = (5.0,)
     """The ratios at which each pair is compared. Holm's correction covers them all."""
+
+    @field_validator("pairs", mode="before")
+    @classmethod
+    def _nested(cls, pairs: Any) -> Any:
+        if isinstance(pairs, list) and not all(isinstance(pair, list | tuple) for pair in pairs):
+            raise ValueError("expected a list of pairs, such as [[dcrf_t, none]]")
+        return pairs
 
 
 class Experiment(Section):

@@ -60,7 +60,7 @@ def _check_experiment(study: Study, name: str) -> None:
         if all(key in unread_settings(variant.settings.model.temporal) for variant in variants):
             raise InputError(f"{key} has no effect on this experiment's temporal module")
     _check_search(experiment, variants)
-    _check_use_tuned(study, name, keys)
+    _check_use_tuned(study, name, variants, keys)
     _check_decoders(variants)
     _check_comparisons(experiment, variants)
 
@@ -74,15 +74,28 @@ def _check_search(experiment: Experiment, variants: list[Variant]) -> None:
                 raise InputError(f"{key} cannot be tuned: it is not a number; use a grid")
 
 
-def _check_use_tuned(study: Study, name: str, own_keys: list[str]) -> None:
-    for other in study.experiments[name].use_tuned:
-        if other not in study.enabled[: study.enabled.index(name)]:
-            raise InputError(f"use_tuned: list {other!r} in `enabled`, before {name!r}")
-        tuning = study.experiments[other].tune
+def _check_use_tuned(study: Study, name: str, variants: list[Variant], keys: list[str]) -> None:
+    others = study.experiments[name].use_tuned
+    if unknown := [other for other in others if other not in study.experiments]:
+        raise InputError(f"use_tuned: there is no experiment {unknown[0]!r}")
+    earlier = study.enabled[: study.enabled.index(name)]
+    if missing := [other for other in others if other not in earlier]:
+        raise InputError(f"use_tuned: list {', '.join(missing)} in `enabled`, before {name!r}")
+    for other in others:
+        tuning, searched = study.experiments[other].tune, study.variants(other)
         if tuning is None:
             raise InputError(f"use_tuned: {other!r} tunes nothing")
-        if clash := sorted(tuning.search.keys() & own_keys):
+        if clash := sorted(tuning.search.keys() & keys):
             raise InputError(f"use_tuned: {other!r} chooses {clash[0]}, which is also set here")
+        related = [variant for variant in variants if any(map(variant.builds_on, searched))]
+        if not related:
+            raise InputError(f"use_tuned: {other!r} tunes none of this experiment's systems")
+        for variant in related:
+            if not any(search.can_tune(variant) for search in searched):
+                raise InputError(
+                    f"use_tuned: {other!r} has no search for {variant.name} "
+                    "on the same dataset, split and grid values"
+                )
 
 
 def _check_decoders(variants: list[Variant]) -> None:
@@ -108,10 +121,14 @@ def _check_comparisons(experiment: Experiment, variants: list[Variant]) -> None:
             "compare needs one grid key beside split.fold, which leaves the data alone, and no "
             "`tune`; tune in another experiment and name it in `use_tuned`"
         )
+    for variant in variants:
+        condition, *others = variant.settings.evaluation.conditions.values()
+        if others or condition.dataset not in (None, settings.dataset.name):
+            raise InputError("compare needs one test condition, on the songs of the folds")
     values = experiment.grid[keys[0]]
     for first, second in experiment.compare.pairs:
         if first == second or first not in values or second not in values:
             raise InputError(f"compare.pairs: [{first}, {second}] must be two of {values}")
-    for ratio in experiment.compare.sir_db:
-        if ratio not in settings.evaluation.sir_db:
+    for ratio, variant in itertools.product(experiment.compare.sir_db, variants):
+        if ratio not in variant.settings.evaluation.sir_db:
             raise InputError(f"compare.sir_db: {ratio:g} is not in evaluation.sir_db")

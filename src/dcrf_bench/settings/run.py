@@ -188,6 +188,13 @@ class Condition(Alteration):
     decoder: Literal["own", "frame", "marginals", "viterbi"] = "own"
     """Decode a chain's scores by per-frame maximum, by marginals or by Viterbi."""
 
+    @model_validator(mode="after")
+    def _level_of_something(self) -> Self:
+        usual = Condition.model_fields["background_db"].default
+        if self.background is None and self.background_db != usual:
+            raise ValueError("background_db needs `background: noise` or `percussion`")
+        return self
+
     @property
     def alteration(self) -> Alteration:
         return Alteration(**{name: getattr(self, name) for name in Alteration.model_fields})
@@ -214,6 +221,15 @@ class EvaluationSettings(Section):
     @classmethod
     def _sorted(cls, ratios: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(set(ratios)))
+
+    @field_validator("conditions")
+    @classmethod
+    def _titled_apart(cls, conditions: dict[str, Condition]) -> dict[str, Condition]:
+        titles = Counter(condition.title or name for name, condition in conditions.items())
+        title, times = titles.most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"{times} conditions have the title {title!r}")
+        return conditions
 
 
 class RunSettings(Section):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.experiment import Experiment
 from dcrf_bench.settings.fields import Count, Name
 from dcrf_bench.settings.keys import changed, flatten
@@ -23,6 +24,21 @@ class Variant:
     def name(self) -> str:
         parts = (f"{key}={_short(value)}" for key, value in self.changes.items())
         return ", ".join(parts) or "default"
+
+    def builds_on(self, other: "Variant") -> bool:
+        """It is the same system, or starts from that system's run."""
+        temporal = self.settings.model.temporal
+        return other.settings.model.temporal in (temporal, TEMPORAL_MODULES[temporal].starts_from)
+
+    def can_tune(self, other: "Variant") -> bool:
+        """What a search chooses for this variant also holds for the other."""
+        if not other.builds_on(self):
+            return False
+        ours, theirs = flatten(self.settings), flatten(other.settings)
+        # A search on another split could have seen the other's test songs.
+        keys = [key for key in ours if key.startswith("split.") or key == "dataset.name"]
+        keys += self.changes.keys() - {"model.temporal"}
+        return all(ours[key] == theirs[key] for key in keys)
 
 
 class Study(RunSettings):

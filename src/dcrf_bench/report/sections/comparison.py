@@ -2,7 +2,7 @@
 
 from dcrf_bench.report import published
 from dcrf_bench.report.blocks import Block, Section
-from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.experiment import Experiment, system_title
 from dcrf_bench.report.plots import accuracy_against_sir, learning_curves
 from dcrf_bench.report.tables import accuracy_table, paper_table
 
@@ -24,6 +24,7 @@ def comparison(experiment: Experiment) -> Section:
     if of_the_paper and len(experiment.labels) > 1 and len(experiment.ratios) > 1:
         easy, hard = (span(experiment, experiment.ratios[end]) for end in (0, -1))
         section.answer += f" A{easy[1:]}; {hard}."
+        section.answer += _against_the_paper(experiment)
     return section
 
 
@@ -43,6 +44,18 @@ def span(experiment: Experiment, sir_db: float) -> str:
     return (
         f"at {sir_db:g} dB, test accuracy runs from {means.min():.3f} ({means.idxmin()}) "
         f"to {means.max():.3f} ({means.idxmax()})"
+    )
+
+
+def _against_the_paper(experiment: Experiment) -> str:
+    ratio = experiment.main_ratio
+    ours = experiment.test[experiment.test.sir_db == ratio].groupby("temporal").accuracy.mean()
+    if not all(ratio in published.ACCURACY[module] for module in ours.index):
+        return ""
+    theirs = sorted(ours.index, key=lambda module: -published.ACCURACY[module][ratio][0])
+    verdict = "the same" if ours[theirs].is_monotonic_decreasing else "different"
+    return (
+        f" The paper's order at {ratio:g} dB is {verdict}: {', '.join(map(system_title, theirs))}."
     )
 
 

@@ -34,16 +34,15 @@ def decoders(experiment: Experiment) -> Section:
         }
     )
     means = rates.groupby(["Model", "Decoder"], sort=False, as_index=False).mean()
+    means = means.iloc[means.Model.map(experiment.labels.index).argsort(kind="stable")]
     caption = f"At {experiment.main_ratio:g} dB, averaged over {experiment.seeds}."
     formats = {"Flips in 1,000 frames": "{:.2f}"}
     table = number_table(f"{experiment.name}.measures", caption, experiment.data, means, formats)
-    last = means[means.Model == experiment.labels[-1]].to_dict("records")
-    listed = "; ".join(
-        f"{row['Frames right']:.3f} and {row['Flips in 1,000 frames']:.1f} ({row['Decoder']})"
-        for row in last
-    )
+    last = means[means.Model == experiment.labels[-1]].set_index("Decoder")
+    right = "; ".join(f"{value:.3f} ({name})" for name, value in last["Frames right"].items())
+    flips = ", ".join(last["Flips in 1,000 frames"].map("{:.1f}".format))
     answer = (
-        f"For {experiment.labels[-1]} at {experiment.main_ratio:g} dB, accuracy and one-frame "
-        f"flips in 1,000 frames are {listed}."
+        f"For {experiment.labels[-1]} at {experiment.main_ratio:g} dB, test accuracy is {right}. "
+        f"In that order, they leave {flips} one-frame flips in 1,000 frames."
     )
     return Section(experiment.name, experiment.title, [METHOD, table], answer)

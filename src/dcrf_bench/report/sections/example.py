@@ -28,7 +28,8 @@ def example(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Section
             "The next figure shows the layer on its own. It takes the front-end scores of the "
             f"model “{experiment.labels[0]}” on the same mixture, and a hand-set band as its "
             "transitions: staying is free, and a move costs more with each bin, up to a limit. "
-            "As γ falls, the layer's output Θ closes in on the Viterbi path.",
+            "As γ falls, the layer's output Θ closes in on the Viterbi path. The model "
+            "was trained on pitch classes, so its path may lie octaves away from the melody.",
             _temperatures(experiment, arrays),
         ]
     return section

@@ -4,7 +4,7 @@ from dcrf_bench.report.blocks import Picture, Section
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.plots import learning_curves, lines
 from dcrf_bench.report.sections.comparison import span
-from dcrf_bench.report.style import log_axis, panels
+from dcrf_bench.report.style import legend_beside, log_axis, panels
 from dcrf_bench.report.tables import accuracy_table
 
 TRAINED = (
@@ -45,6 +45,7 @@ def _against_gamma(experiment: Experiment, when: str) -> Picture:
         rows = rows.sort_values("sir_db", ascending=False)
         rows = rows.assign(label=rows.sir_db.map("{:g} dB".format))
         lines(axes, rows, "decode_gamma", "accuracy", marker="o")
+        legend_beside(axes)
         log_axis(axes, sorted(rows.decode_gamma.unique()))
         axes.set(xlabel=f"γ {when}", ylabel="Accuracy", title=f"{split} ({experiment.data})")
     caption = f"Accuracy against the temperature {when}, {experiment.averaging}."

@@ -1,4 +1,4 @@
-"""YAML keeps the last of two equal keys, which would drop a user's settings without a word."""
+"""Faults of a config file that Snakemake's reader would hide, or report with no file or line."""
 
 from pathlib import Path
 
@@ -7,8 +7,19 @@ import yaml
 from dcrf_bench.errors import InputError
 
 
-def refuse_repeated_keys(path: Path) -> None:
-    waiting = [yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)]
+def check_yaml(path: Path) -> None:
+    try:
+        top = yaml.compose(path.read_text(encoding="utf-8"), Loader=yaml.SafeLoader)
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not in UTF-8; save it with that encoding") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path.name} is not valid YAML: {error}") from None
+    _refuse_repeated_keys(top, path)
+
+
+def _refuse_repeated_keys(top: yaml.Node | None, path: Path) -> None:
+    """YAML keeps the last of two equal keys, which would drop settings without a word."""
+    waiting = [top]
     visited = set()  # an anchor can be reached twice
     while waiting:
         node = waiting.pop()
