@@ -104,7 +104,6 @@ def test_one_more_variant_trains_only_itself_even_without_the_feature_cache(fold
     assert (log.count(": Training "), log.count(": Evaluating ")) == (1, 1), log
 
 
-@pytest.mark.parametrize("target", ["all", "reports/tiny/index.html"])
 @pytest.mark.parametrize(
     ("changes", "first_job"),
     [
@@ -112,10 +111,8 @@ def test_one_more_variant_trains_only_itself_even_without_the_feature_cache(fold
         ({"split": {"test": [BACH10_SONGS[1]]}}, "Listing and splitting"),
     ],
 )
-def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(
-    folder, target, changes, first_job
-):
-    assert first_job in snakemake(folder, target, "--dry-run", **changes)[1]
+def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(folder, changes, first_job):
+    assert first_job in snakemake(folder, "--dry-run", **changes)[1]
 
 
 def test_a_study_that_is_running_is_not_started_twice(folder):

@@ -1,19 +1,6 @@
-from snakemake.exceptions import IncompleteCheckpointException
-
 # A function for each experiment, so that one which waits for tuning holds up no other.
 EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.study.enabled]
 TABLES = ("metrics.csv", "pairs.csv.gz", "curves.csv", "trials.csv", "toy.csv")
-
-
-def summary_id(stage):
-    def current(wildcards):
-        try:
-            return plan.summary(stage).id
-        except IncompleteCheckpointException:
-            # Snakemake would take the old summary for current, and never run the checkpoint.
-            return "not yet known"
-
-    return current
 
 
 def example_features(wildcards):
@@ -35,7 +22,7 @@ rule collect:
         summary=RESULTS / "study.json",
         tables=[RESULTS / name for name in TABLES],
     params:
-        id=summary_id("collect"),
+        id=lambda wildcards: plan.summary("collect").id,
         job=lambda wildcards, input: plan.summary("collect").model_dump_json(),
     message:
         "Collecting the results in {output.summary}"
@@ -50,7 +37,7 @@ rule illustrate:
     output:
         RESULTS / "illustrations.npz",
     params:
-        id=summary_id("illustrate"),
+        id=lambda wildcards: plan.summary("illustrate").id,
         job=lambda wildcards, input: plan.summary("illustrate").model_dump_json(),
     message:
         "Working out the examples"
