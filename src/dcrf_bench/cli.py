@@ -40,6 +40,14 @@ def _export(arguments: argparse.Namespace) -> None:
     print(f"Wrote {rows:,} rows to {arguments.output}")
 
 
+def _restore(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.results import Results
+    from dcrf_bench.stages.restore import restore
+
+    jobs = restore(Results.load(arguments.shared), arguments.results)
+    print(f"Restored {jobs:,} finished jobs to {arguments.results}")
+
+
 def _track(arguments: argparse.Namespace) -> None:
     from dcrf_bench.stages.track import track
 
@@ -75,6 +83,11 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--experiment", help="default: the report's first")
     export.add_argument("--sir-db", type=float, help="only this ratio; default: all")
     export.set_defaults(run=_export)
+
+    restore = commands.add_parser("restore", help="let a study go on from shared result files")
+    restore.add_argument("shared", type=Path, help="such as results/reference/bach10")
+    restore.add_argument("results", type=Path, help="such as results/bach10")
+    restore.set_defaults(run=_restore)
 
     track = commands.add_parser("track", help="bring MLflow up to date with a study's results")
     track.add_argument("results", type=Path, help="such as results/demo")

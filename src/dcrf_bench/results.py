@@ -24,6 +24,12 @@ COLUMNS = {
     "trials": ["experiment", "variant", "search", "trial", "validation_accuracy", "chosen", "runs"],
     "toy": ["chain", "seed", "model", "decoder"],
 }
+# The columns of `metrics` that describe a run's transitions, with their titles.
+STRUCTURE = {
+    "effective_rank": "Effective rank",
+    "sparsity": "Sparsity",
+    "toeplitz_distance": "Distance from Toeplitz",
+}
 _TEXT = (
     *("experiment", "variant", "temporal", "dataset", "condition", "search", "run", "runs"),
     *("song", "target", "interferer", "target_voice", "interferer_voice", "chain", "model"),

@@ -1,6 +1,7 @@
 """The real Snakefile on tiny recordings, with eight jobs at once and nothing cached."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import yaml
 from filelock import FileLock
 
 from dcrf_bench.files import read_json
+from dcrf_bench.results import Results
+from dcrf_bench.stages.restore import restore
 from tests.fixtures import BACH10_SONGS, write_bach10
 from tests.tracking.mlflow_runs import live_runs
 
@@ -113,6 +116,21 @@ def test_one_more_variant_trains_only_itself_even_without_the_feature_cache(fold
 )
 def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(folder, changes, first_job):
     assert first_job in snakemake(folder, "--dry-run", **changes)[1]
+
+
+def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
+    restore(Results.load(folder / "results/tiny"), folder / "results/copy")
+    for name in ("manifests", "proposals"):  # so that a dry run can plan to the end
+        shutil.copytree(
+            folder / "results/tiny" / name,
+            folder / "results/copy" / name,
+            copy_function=shutil.copy,
+        )
+    assert ": Training " not in snakemake(folder, "runs", "--dry-run", study="copy")[1]
+    trained = re.findall(
+        r": Training \w+-(seed\d)", snakemake(folder, "--dry-run", study="copy")[1]
+    )
+    assert trained == ["seed0"] * 4
 
 
 def test_a_study_that_is_running_is_not_started_twice(folder):

@@ -12,6 +12,7 @@ import yaml
 from snakemake.utils import update_config
 
 from dcrf_bench.cli import main
+from dcrf_bench.files import read_json, write_json
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.results import Results
 from dcrf_bench.settings.jobs import JOBS
@@ -117,6 +118,19 @@ def test_the_baselines_are_the_runs_that_their_searches_chose(results):
     assert tested.first()[chosen.index].to_dict() == chosen.to_dict()
     assert len(chosen) == 8
     assert results.summary["runs"][chosen["dnn_hmm_mmi"]]["started_from"] == chosen["dnn_hmm"]
+
+
+def test_restored_jobs_equal_the_originals_and_overwrite_nothing(results, tmp_path):
+    def jobs(folder):
+        patterns = ("runs/*/run.json", "evaluations/*.json", "costs/*.json")
+        paths = [path for pattern in patterns for path in folder.glob(pattern)]
+        return {path.relative_to(folder): read_json(path) for path in paths}
+
+    originals = jobs(results.folder)
+    own = next(iter(originals))
+    write_json(tmp_path / own, "mine")
+    main(["restore", str(results.folder), str(tmp_path)])
+    assert jobs(tmp_path) == originals | {own: "mine"}
 
 
 def test_mlflow_keeps_the_conditions_of_a_run_apart(results):

@@ -3,9 +3,11 @@ EXPERIMENTS = [lambda wildcards, name=name: plan.outputs(name) for name in plan.
 TABLES = ("metrics.csv", "pairs.csv.gz", "curves.csv", "trials.csv", "toy.csv")
 
 
-def example_features(wildcards):
-    shown = plan.shown()[0]
-    return needed(RESULTS / "illustrations.npz", [*shown.run.train, next(iter(shown.evaluation.tests.values()))[0]])
+def example_inputs(wildcards):
+    first, *_ = shown = plan.shown()
+    song = next(iter(first.evaluation.tests.values()))[0]
+    weights = [row.run.weights for row in shown]
+    return needed(RESULTS / "illustrations.npz", [*first.run.train, song, *weights])
 
 
 # Trains and tests, and leaves the tables and the report as they are.
@@ -33,7 +35,7 @@ rule collect:
 rule illustrate:
     input:
         *EXPERIMENTS,
-        example_features,
+        example_inputs,
     output:
         RESULTS / "illustrations.npz",
     params:

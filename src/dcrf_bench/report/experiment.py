@@ -113,8 +113,7 @@ class Experiment:
 
     @property
     def averaging(self) -> str:
-        several = self.metrics.seed.nunique() > 1
-        return f"mean ± standard deviation over {self.seeds}" if several else self.seeds
+        return averaging(self.metrics.seed.nunique())
 
     def test_means(self, sir_db: float) -> pd.Series:
         """By label, in the order of the variants."""
@@ -126,6 +125,10 @@ class Experiment:
         rest = [{k: v for k, v in each["changes"].items() if k != key} for each in variants]
         values = [variant["settings"][key] for variant in variants]
         return rows.assign(value=values, label=[describe(changes) for changes in rest])
+
+
+def averaging(seeds: int) -> str:
+    return f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
 
 
 def setting_name(key: str) -> str:

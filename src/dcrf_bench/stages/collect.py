@@ -45,7 +45,7 @@ class Collection:
         """Take in one seed of a variant, and describe the variant."""
         record = self.runs.setdefault(result.run.id, read_json(result.run.output))
         if result.cost:
-            record["costs"] = read_json(result.cost.output)
+            record["costs"] = read_json(result.cost.output) | {"id": result.cost.id}
         evaluation = read_json(result.evaluation.output)
         for score in evaluation["scores"]:
             self.tables["metrics"].append(

@@ -30,7 +30,8 @@ def run(job: IllustrateJob) -> None:
         [_melodic_intervals(SongFeatures.load(path)) for path in shown[0].run.train]
     )
     runs = {row.run.id: row.run for name in job.study.enabled for row in plan.results(name)}
-    for name, trained in runs.items():
+    # A restored run has no weights.
+    for name, trained in ((name, run) for name, run in runs.items() if run.weights.exists()):
         temporal = getattr(load_system(trained.weights, trained.settings), "temporal", None)
         if isinstance(temporal, DCRF):
             arrays[f"transitions/{name}"] = temporal.weight.detach().numpy()

@@ -7,13 +7,9 @@ from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.style import panels
 from dcrf_bench.report.tables import accuracy_table, number_table
+from dcrf_bench.results import STRUCTURE
 
 KEY = "split.train_songs"
-STRUCTURE = {
-    "effective_rank": "Effective rank",
-    "sparsity": "Sparsity",
-    "toeplitz_distance": "Distance from Toeplitz",
-}
 METHOD = (
     "Every run takes the same number of steps, on the first so many training chorales. The "
     "transition scores are measured less their mean. Effective rank is the exponential of the "

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from dcrf_bench.report.blocks import Picture, Section
-from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.experiment import Experiment, averaging
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.style import octave_ticks, palette, panels
 
@@ -68,7 +68,7 @@ def transitions(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Sec
             "octave keeps the pitch class, so the loss cannot tell it from staying.",
             Picture("transition_matrices", "The first seed's transitions after training.", figure),
             _favourite_moves(profile, steps),
-            _profile_picture(experiment, profile, steps),
+            _profile_picture(experiment, profile, steps, runs.label.value_counts().min()),
         ],
     )
 
@@ -97,7 +97,9 @@ def _favourite_moves(profile: pd.DataFrame, steps: np.ndarray) -> str:
     return text
 
 
-def _profile_picture(experiment: Experiment, profile: pd.DataFrame, steps: np.ndarray) -> Picture:
+def _profile_picture(
+    experiment: Experiment, profile: pd.DataFrame, steps: np.ndarray, seeds: int
+) -> Picture:
     figure, (top, bottom) = panels(2, 1, 5.0, sharex=True, height_ratios=[3, 2])
     colours = dict(zip(experiment.labels, palette(len(experiment.labels)), strict=True))
     lines(top, profile, "semitones", "score", palette=colours)
@@ -108,7 +110,7 @@ def _profile_picture(experiment: Experiment, profile: pd.DataFrame, steps: np.nd
     bottom.set_xticks(semitones, [_interval_name(step) for step in semitones], fontsize=8)
     bottom.set(xlabel="Interval", ylabel="Share of pitch changes", title="Training melodies")
     caption = (
-        f"Transition score by musical interval, {experiment.averaging}, above the intervals that "
+        f"Transition score by musical interval, {averaging(seeds)}, above the intervals that "
         "the training melodies take. A full matrix is averaged along its diagonals. m and M are "
         "minor and major, P is perfect, and TT is the tritone."
     )
