@@ -13,11 +13,12 @@ from dcrf_bench.settings.study import Study
 from dcrf_bench.settings.toy import ToyChain, ToySettings
 
 LONGEST_DEFAULT = 32
+Models = list[tuple[str, type[BaseModel]]]  # each with the prefix of its keys
 
 
 def reference() -> str:
     sections = [(f"{name}.", type(section)) for name, section in RunSettings()]
-    of_experiment = [("", Experiment), ("tune.", Tuning), ("tune.search.KEY.", Range)]
+    of_experiment: Models = [("", Experiment), ("tune.", Tuning), ("tune.search.KEY.", Range)]
     parts = [
         "# Settings",
         "The defaults here are the paper's protocol. `config.yaml` shortens training for the demo. "
@@ -43,7 +44,7 @@ def reference() -> str:
     return "\n\n".join(parts)
 
 
-def _table(models: list[tuple[str, type[BaseModel]]]) -> str:
+def _table(models: Models) -> str:
     rows = [row for prefix, model in models for row in _rows(prefix, model)]
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
 
