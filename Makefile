@@ -11,7 +11,7 @@ PIP := $(BIN)/python -m pip
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml | head -n 1)
 SNAKEMAKE := $(BIN)/snakemake --cores $(CORES)
 
-.PHONY: demo bach10 choralebricks ui test install
+.PHONY: demo bach10 choralebricks ui test lint pytest install
 
 demo: install
 	$(SNAKEMAKE)
@@ -23,11 +23,16 @@ ui: install
 	$(BIN)/dcrf-bench ui --port $(PORT)
 
 test: install
+	$(MAKE) --jobs=2 lint pytest
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+pytest: install
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder --durations=15
 
 install: .venv/.installed
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from dcrf_bench.evaluation.counts import count
 from dcrf_bench.files import write_json
-from dcrf_bench.settings.keys import changed, flatten
+from dcrf_bench.settings.keys import changed, flatten, training_settings
 from dcrf_bench.settings.run import RunSettings
 
 # Test accuracy at 5 dB for seeds 0 and 1. At 20 dB it is 0.1 higher.
@@ -19,13 +19,14 @@ def write_results(
     metrics, curves, runs, variants = [], [], {}, {}
     for temporal, by_seed in accuracy.items():
         changes = {"model.temporal": temporal}
-        settings = flatten(changed(RunSettings(), changes | {"dataset.name": dataset}))
+        checked = changed(RunSettings(), changes | {"dataset.name": dataset})
+        settings = flatten(checked)
         variants[temporal] = {"changes": changes, "tuned": False, "data": "d", "settings": settings}
         for seed, value in enumerate(by_seed):
             run = f"{temporal}-{seed}"
             runs[run] = {
                 "seed": seed,
-                "settings": settings,
+                "settings": training_settings(checked) | {"dataset.name": dataset},
                 "parameters": 413 * (temporal != "none"),
                 "best_epoch": 20,
                 "validation_accuracy": 0.6,

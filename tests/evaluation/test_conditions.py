@@ -32,7 +32,11 @@ def test_too_few_voices_are_an_error():
 
 
 def test_a_background_is_in_every_mixture_and_is_no_voice():
-    found = mixtures_of(toy_song(voices=("S", "A", "background")), Condition(background_db=20), 0)
+    found = mixtures_of(
+        toy_song(voices=("S", "A", "background")),
+        Condition(background="noise", background_db=20),
+        0,
+    )
     assert [(m.target, m.gains) for m in found] == [(0, {1: 1, 2: 0.1}), (1, {0: 1, 2: 0.1})]
     assert [interferers(mixture) for mixture in found] == [[1], [0]]
 

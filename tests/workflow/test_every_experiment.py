@@ -34,6 +34,8 @@ def tiny_study():
         experiment["seeds"] = 1
         experiment.get("tune", {}).update(trials=2)
     config["experiments"]["training_length"]["grid"] = {"training.epochs": [1, 2]}
+    for name in ("gamma_sweep", "transition_rate", "renormalising"):  # plain grids, like the others
+        config["enabled"].remove(name)
     smaller = {
         "device": "cpu",
         "features": {"bins": 60, "bins_per_semitone": 1},

@@ -61,6 +61,7 @@ class Picture:
         pdf, png = (folder / "figures" / f"{self.name}.{suffix}" for suffix in ("pdf", "png"))
         pdf.parent.mkdir(parents=True, exist_ok=True)
         self.figure.savefig(png)
+        self.figure.set_layout_engine("none")  # it is laid out now, which is the slow part
         self.figure.savefig(pdf, metadata={"CreationDate": None})
         self.png_base64 = base64.b64encode(png.read_bytes()).decode()
         return [pdf, png]
