@@ -6,6 +6,7 @@ import pytest
 import soundfile
 
 from dcrf_bench.errors import InputError
+from dcrf_bench.files import write_json
 from dcrf_bench.planning import identity
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.settings.loading import load_study
@@ -126,3 +127,24 @@ def test_a_missing_folder_is_refused_before_planning(tmp_path, monkeypatch):
         jobs(None, dataset={"name": "bach10"})
     with pytest.raises(InputError, match=r"dataset\.root: .*nowhere"):
         jobs(tmp_path / "nowhere")
+
+
+def test_only_a_job_that_has_to_run_asks_for_features(recordings):
+    config = {"enabled": ["a"], "experiments": {"a": {}}, "seeds": 2}
+    study = load_study(config | {"dataset": {"name": "bach10", "root": str(recordings)}})
+    plan = Plan(study, wait_for=manifest.run)
+    shown, other = plan.results("a")
+
+    def asking():
+        jobs = (shown.run, shown.evaluation, other.run, other.evaluation)
+        return [job.validation[0] in plan.inputs(job) for job in jobs]
+
+    assert asking() == [True] * 4
+    for row in (shown, other):
+        write_json(row.run.output, {})
+    assert asking() == [True] * 4  # as restored: their evaluations need weights
+    for row in (shown, other):
+        write_json(row.evaluation.output, {})
+    assert asking() == [True, True, False, False]  # the pictures need the first seed's
+    shown.run.weights.touch()
+    assert asking() == [False] * 4

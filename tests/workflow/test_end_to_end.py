@@ -126,7 +126,6 @@ def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
             folder / "results/copy" / name,
             copy_function=shutil.copy,
         )
-    assert ": Training " not in snakemake(folder, "runs", "--dry-run", study="copy")[1]
     trained = re.findall(
         r": Training \w+-(seed\d)", snakemake(folder, "--dry-run", study="copy")[1]
     )

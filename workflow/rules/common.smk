@@ -41,7 +41,6 @@ RESULTS = plan.planner.folder
 REPORT = Path("reports") / plan.study.study
 COMMAND = f"{shlex.quote(sys.executable)} -m dcrf_bench"
 RUN_JOB = COMMAND + " job {rule} {params.job:q}"
-CACHES = ("features", "altered")
 study_lock = FileLock(RESULTS / ".lock", thread_local=False)
 
 # Otherwise glibc hands each step's tensors back to the system, and the page faults that bring
@@ -61,19 +60,8 @@ onstart:
         raise WorkflowError(f"Another Snakemake is running the study {plan.study.study}.")
 
 
-def needed(output, paths):
-    """Features are a cache: deleting or rebuilding them redoes no finished job."""
-    features = [path for path in paths if path.parent.name in CACHES]
-    others = [path for path in paths if path.parent.name not in CACHES]
-    return others + [ancient(path) for path in features if path.exists() or not output.exists()]
-
-
 def inputs_of(stage):
-    def inputs(wildcards):
-        job = plan.job(stage, wildcards.id)
-        return needed(job.output, job.inputs)
-
-    return inputs
+    return lambda wildcards: plan.inputs(plan.job(stage, wildcards.id))
 
 
 def description_of(stage):

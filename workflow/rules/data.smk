@@ -14,6 +14,7 @@ checkpoint manifest:
         RESULTS / "manifests/{id}.json",
     params:
         job=description_of("manifest"),
+    priority: 1  # its runs cannot be planned before it
     message:
         "Listing and splitting {wildcards.id}"
     shell:

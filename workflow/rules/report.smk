@@ -6,8 +6,8 @@ TABLES = ("metrics.csv", "pairs.csv.gz", "curves.csv", "trials.csv", "toy.csv")
 def example_inputs(wildcards):
     first, *_ = shown = plan.shown()
     song = next(iter(first.evaluation.tests.values()))[0]
-    weights = [row.run.weights for row in shown]
-    return needed(RESULTS / "illustrations.npz", [*first.run.train, song, *weights])
+    # Always asked for, since the pictures are made again after every change to the study.
+    return [*first.run.train, song, *(row.run.weights for row in shown)]
 
 
 # Trains and tests, and leaves the tables and the report as they are.

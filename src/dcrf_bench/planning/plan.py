@@ -17,6 +17,7 @@ from dcrf_bench.settings.keys import changed, flatten
 from dcrf_bench.settings.study import Study, Variant
 
 MOST_SHOWN = 6
+CACHES = ("features", "altered")
 
 
 class Pending(Exception):
@@ -61,6 +62,10 @@ def _seeds(variant: Variant, count: int) -> range:
     return range(count if TEMPORAL_MODULES[variant.settings.model.temporal].seeded else 1)
 
 
+def _first_seeds(results: list[Result]) -> list[Result]:
+    return [row for row in results if row.run.seed == 0][:MOST_SHOWN]
+
+
 def _must_exist(job: Job) -> None:
     if not job.output.exists():
         raise Pending(job.output)
@@ -72,6 +77,7 @@ class Plan:
         self.planner = Planner(study, wait_for)
         self.results = cache(self._results)
         self.searches = cache(self._searches)
+        self._shown_runs: set[str] = set()
         self.toy = study.toy and self.planner.toy(study.toy)
         runs = [variant.settings for name in study.enabled for variant in study.variants(name)]
         tested = {
@@ -89,6 +95,27 @@ class Plan:
         trials = [trial for search in self.searches(experiment) for trial in search.trials]
         return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
 
+    def inputs(self, job: Job) -> list[Path]:
+        """Features are a cache, so a finished job does not ask for them.
+
+        Snakemake's `ancient` cannot do this: if a checkpoint ends while such an input is being
+        written, it drops every job behind that input, and reports success.
+        """
+        if self._must_run(job):
+            return job.inputs
+        return [path for path in job.inputs if path.parent.name not in CACHES]
+
+    def _must_run(self, job: Job) -> bool:
+        if not job.output.exists():
+            return True
+        if isinstance(job, TrainJob) and not job.weights.exists():  # it was restored
+            others = self.planner.jobs.values()
+            waiting = (other for other in others if job.weights in other.inputs)
+            if job.id in self._shown_runs or any(not other.output.exists() for other in waiting):
+                return True
+        runs = (path.parent.name for path in job.inputs if path.suffix == ".pt")
+        return any(self._must_run(self.job("train", run)) for run in runs)
+
     def summary(self, stage: str) -> Job:
         """The `collect` or `illustrate` job, which take in the whole study."""
         key = digest(
@@ -103,8 +130,7 @@ class Plan:
 
     def shown(self) -> list[Result]:
         """The runs that the report's example shows: the leading experiment's first seed."""
-        results = self.results(self.study.leading_experiment)
-        return [row for row in results if row.run.seed == 0][:MOST_SHOWN]
+        return _first_seeds(self.results(self.study.leading_experiment))
 
     def job(self, stage: str, name: str) -> Job:
         """A job by its id, also in a process that has not planned it yet."""
@@ -129,6 +155,8 @@ class Plan:
                 costed = self.study.experiments[experiment].costs and seed == 0
                 cost = self.planner.cost(run) if costed else None
                 results.append(Result(experiment, variant, tuned, run, evaluation, cost))
+        if experiment == self.study.leading_experiment:
+            self._shown_runs = {row.run.id for row in _first_seeds(results)}
         return results
 
     def _variants(self, experiment: str) -> list[Variant]:

@@ -97,7 +97,8 @@ class TrainJob(NetworkJob):
 
     @property
     def inputs(self) -> list[Path]:
-        return [*self.train, *self.validation, *([self.parent] if self.parent else [])]
+        parent = [self.parent.with_name(self.weights.name)] if self.parent else []
+        return [*self.train, *self.validation, *parent]
 
 
 class EvaluateJob(NetworkJob):
