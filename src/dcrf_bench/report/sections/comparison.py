@@ -34,7 +34,7 @@ def ranking(experiment: Experiment) -> str:
     if len(means) > MOST_LISTED:
         return f"A{span(experiment, ratio)[1:]}."
     listed = "; ".join(f"{mean:.3f} ({label})" for label, mean in means.items())
-    return f"Test accuracy at {ratio:g} dB is {listed}."
+    return f"Over {experiment.seeds}, test accuracy at {ratio:g} dB is {listed}."
 
 
 def span(experiment: Experiment, sir_db: float) -> str:

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from dcrf_bench.report.blocks import Picture, Section
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.sections.comparison import ranking
 from dcrf_bench.report.style import palette, panels
 from dcrf_bench.report.tables import accuracy_table, number_table
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 
 METHOD = (
     "Times are processor time on one core. Training includes validation, and any run that a system "
@@ -36,6 +37,7 @@ def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
     for label, names in experiment.metrics.groupby("label", sort=False).run:
         records = pd.DataFrame([runs[name] for name in names.unique()])
         measured = records.costs.dropna().iloc[0]
+        settings = records.settings[0]
         decoding = measured["decoding_real_time_factor"]
         rows.append(
             {
@@ -44,12 +46,19 @@ def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
                 "Parameters": records.total_parameters.mean(),
                 "Training (s)": records.seconds.median(),
                 "Training (MB)": records.peak_megabytes.median(),
-                "Real-time factor": measured["transform_real_time_factor"] + decoding,
+                "Real-time factor": measured["transform_real_time_factor"],
+                "input": [
+                    TEMPORAL_MODULES[settings["model.temporal"]].needs_audio,
+                    *(settings[key] for key in settings if key.startswith("features.")),
+                ],
                 "Of it, decoding": decoding,
                 "Decoding (MB)": measured["decoding_megabytes"],
             }
         )
     table = pd.DataFrame(rows)
+    # Systems with one input share one transform, so its timings differ only by noise.
+    transform = table.groupby(table.pop("input").map(str))["Real-time factor"].transform("median")
+    table["Real-time factor"] = transform + table["Of it, decoding"]
     caption = "Costs. Parameters are all the numbers that a system learns or counts."
     section = Section(experiment.name, experiment.title, [], ranking(experiment))
     if experiment.declared["use_tuned"]:
@@ -79,8 +88,10 @@ def _picture(experiment: Experiment, table: pd.DataFrame) -> Picture:
             row, marker = table.iloc[place], MARKERS[place % len(MARKERS)]
             style = {"color": colour, "marker": marker, "markersize": 8, "label": row.System}
             axes.plot(row[column] or math.nan, row[accuracy], linestyle="", **style)
-        if (table[column] > 0).any():
+        if len(costing := table[column][table[column] > 0]):
             axes.set_xscale("log")
+            narrow = costing.max() < 100 * costing.min()
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_xlabel(title)

@@ -42,7 +42,8 @@ def decoders(experiment: Experiment) -> Section:
     right = "; ".join(f"{value:.3f} ({name})" for name, value in last["Frames right"].items())
     flips = ", ".join(last["Flips in 1,000 frames"].map("{:.1f}".format))
     answer = (
-        f"For {experiment.labels[-1]} at {experiment.main_ratio:g} dB, test accuracy is {right}. "
+        f"For {experiment.labels[-1]} at {experiment.main_ratio:g} dB, over {experiment.seeds}, "
+        f"test accuracy is {right}. "
         f"In that order, they leave {flips} one-frame flips in 1,000 frames."
     )
     return Section(experiment.name, experiment.title, [METHOD, table], answer)

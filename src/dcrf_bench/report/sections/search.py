@@ -38,7 +38,7 @@ def _answer(experiment: Experiment) -> str:
             findings.append(f"No trial scored above {before['label']}.")
         elif old is not None and new is not None:
             findings.append(
-                f"At {ratio:g} dB, test accuracy is {new:.3f} with "
+                f"Over {experiment.seeds}, test accuracy at {ratio:g} dB is {new:.3f} with "
                 f"{after['label']} and {old:.3f} with {before['label']}."
             )
     return " ".join(findings)
