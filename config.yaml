@@ -28,9 +28,9 @@ experiments:
   # The paper's experiment, and its temperature.
 
   modules:
-    title: The four temporal modules
-    question: How do the paper's four modules do?
-    grid: {model.temporal: &modules [none, bilstm, dcrf, dcrf_t]}
+    title: The paper's four modules, and two streams
+    question: How do the paper's four modules do, and our two streams?
+    grid: {model.temporal: &modules [none, bilstm, dcrf, dcrf_t, dcrf_streams]}
 
   gamma_sweep:
     title: Trained at each temperature
@@ -120,7 +120,8 @@ experiments:
     set: {evaluation.sir_db: [2, 5, 10, 20]}
     grid:
       model.temporal:
-        [pyin, gmm_hmm, dnn_hmm, dnn_hmm_mmi, dnn_hmm_smbr, none, none_viterbi, bilstm, dcrf, dcrf_t]
+        [pyin, gmm_hmm, dnn_hmm, dnn_hmm_mmi, dnn_hmm_smbr,
+         none, none_viterbi, bilstm, dcrf, dcrf_t, dcrf_streams]
     use_tuned:
       [gamma_tuning, bilstm_search, band_search, pyin_search, gmm_search, dnn_search, fine_tuning_search]
     costs: true
@@ -165,7 +166,7 @@ experiments:
       evaluation.conditions:
         whole: {title: Whole tracks}
         pieces: {title: 10 s pieces, piece_seconds: 10}
-    grid: {model.temporal: [bilstm, dcrf_t]}
+    grid: {model.temporal: [bilstm, dcrf_t, dcrf_streams]}
     seeds: 3
 
   # Ablations.
@@ -205,6 +206,91 @@ experiments:
     title: The length of training
     set: {model.temporal: dcrf_t}
     grid: {training.epochs: [100, 250, 500]}
+    seeds: 3
+
+  # Why the paper's modules fail when the voices are close, and why two streams do not.
+
+  momentary_loudness:
+    title: When the interferer is briefly the louder
+    question: Do the models follow whichever voice is louder just now?
+    set:
+      evaluation.sir_db: [2]
+      evaluation.conditions:
+        ahead: {title: Target louder just now, frames: target_louder}
+        behind: {title: Interferer louder just now, frames: interferer_louder}
+    grid: {model.temporal: [bilstm, dcrf_t, dcrf_streams]}
+    seeds: 3
+
+  told_side:
+    title: An oracle that is told whether the target is the upper voice
+    headline_db: 2
+    grid: {model.temporal: [dcrf_t, dcrf_t_told]}
+    seeds: 3
+
+  streams_cross_validation:
+    title: Two streams in cross-validation
+    question: Do two streams beat the paper's best modules, whatever the chorale?
+    set: {evaluation.sir_db: [2, 5, 10, 20]}
+    grid: {model.temporal: [bilstm, dcrf_t, dcrf_streams], split.fold: [1, 2, 3, 4, 5]}
+    seeds: 2
+    compare:
+      pairs: [[dcrf_streams, dcrf_t], [dcrf_streams, bilstm]]
+      sir_db: [2, 5]
+
+  streams_parts:
+    title: The parts of the two-stream model
+    question: Is it the CRF or the gate?
+    headline_db: 2
+    set: {model.temporal: dcrf_streams, evaluation.sir_db: [2, 5, 10, 20]}
+    cases:
+      Whole model: {}
+      No CRF: {streams.tracker: none}
+      One stream: {streams.count: 1}
+      Gate over 0.2 s: {evaluation.gate_seconds: 0.2}
+      Gate over 4 s: {evaluation.gate_seconds: 4}
+      Random start: {streams.start: random}
+      "Extra labels: the side": {streams.supervision: side}
+      "Extra labels: both voices": {streams.supervision: both_voices}
+    seeds: 3
+
+  streams_rivals:
+    title: Stronger BiLSTMs
+    headline_db: 2
+    set: {model.temporal: bilstm, evaluation.sir_db: [2, 5, 10, 20]}
+    cases:
+      BiLSTM: {}
+      With the recording's spectrum: {model.lstm_context: true}
+      With it, and 128 units: {model.lstm_context: true, model.lstm_units: 128}
+      BiLSTM streams, same gate: {model.temporal: dcrf_streams, streams.tracker: bilstm}
+      dCRF streams: {model.temporal: dcrf_streams}
+    use_tuned: [bilstm_search]
+    seeds: 3
+
+  streams_stress:
+    title: Two streams under stress
+    question: Where do two streams fail?
+    headline_db: 2
+    set:
+      model.temporal: dcrf_streams
+      evaluation.sir_db: [2, 5]
+      evaluation.conditions:
+        clean: {title: Two voices}
+        crossed: {title: Frames where they cross, frames: crossed}
+        unison: {title: Frames in unison, frames: unison}
+        octave: {title: Frames in octaves, frames: octave}
+        register: {title: Both in one register, one_register: true}
+        solo: {title: Solo, interferers: 0}
+        two: {title: Three voices, interferers: 2}
+        three: {title: Four voices, interferers: 3}
+        clip10: {title: Clips of 10 s, piece_seconds: 10}
+        clip5: {title: Clips of 5 s, piece_seconds: 5}
+        clip2: {title: Clips of 2 s, piece_seconds: 2}
+        passing: {title: The lead passes halfway, lead_passes: true}
+    cases:
+      BiLSTM: {model.temporal: bilstm}
+      dCRF-T: {model.temporal: dcrf_t}
+      dCRF streams: {}
+      Streams, gate over 4 s: {evaluation.gate_seconds: 4}
     seeds: 3
 
 # A CRF on a small hidden Markov model, decoded in three ways. `toy: null` leaves it out.

@@ -22,6 +22,7 @@ def write_results(
         checked = changed(RunSettings(), changes | {"dataset.name": dataset})
         settings = flatten(checked)
         variants[temporal] = {"changes": changes, "tuned": False, "data": "d", "settings": settings}
+        variants[temporal]["case"] = None
         for seed, value in enumerate(by_seed):
             run = f"{temporal}-{seed}"
             runs[run] = {
@@ -62,7 +63,7 @@ def write_results(
     (folder / "trials.csv").write_text("experiment,variant,search,runs\n")
     songs = [{"id": song, "split": "test", "tracks": []}]
     declared = {"title": title, "question": "How?", "grid": [*changes], "search": {}}
-    declared |= {"use_tuned": [], "compare": None, "costs": False}
+    declared |= {"use_tuned": [], "compare": None, "headline_db": None, "costs": False}
     summary = {
         "format": 1,
         "study": folder.name,

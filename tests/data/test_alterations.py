@@ -56,3 +56,14 @@ def test_pink_noise_has_equal_energy_in_each_octave():
 def test_drums_strike_on_the_beat():
     beats = drums(2 * RATE, RATE, np.random.default_rng(0)).reshape(4, 10, -1)
     assert (beats**2).sum(axis=2).argmax(axis=1).tolist() == [0] * 4
+
+
+def test_voices_move_by_octaves_into_one_register():
+    time = np.arange(RATE) / RATE
+    waves = np.sin(2 * np.pi * np.array([[880], [440], [220]]) * time)
+    pitches = np.repeat([[81], [69], [57]], 51, axis=1).astype(np.int16)
+    pitches[:, 0] = INACTIVE
+    song = SongFeatures("s", tuple("abc"), tuple("SAB"), np.zeros(0), pitches, np.eye(3), waves)
+    moved = alter(song, Alteration(one_register=True), FeatureSettings())
+    assert moved.pitches[:, :2].tolist() == [[INACTIVE, 69]] * 3
+    assert [np.hypot(*cqt).sum(axis=0).argmax() for cqt in moved.cqt] == [3 * (69 - 24)] * 3

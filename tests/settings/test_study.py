@@ -37,6 +37,20 @@ def test_a_grid_is_every_combination_on_top_of_set_and_the_shared_settings():
     assert (last.training.epochs, last.mixing.rms, last.model.gamma) == (7, 0.2, 0.5)
 
 
+def test_cases_override_set_and_combine_with_the_grid():
+    variants = study(
+        """
+        experiments:
+          a:
+            set: {model.gamma: 2}
+            cases: {Warm: {}, Cold: {model.gamma: 0.5}}
+            grid: {training.epochs: [7]}
+        """
+    ).variants("a")
+    found = {variant.name: variant.settings.model.gamma for variant in variants}
+    assert found == {"Warm, training.epochs=7": 2, "Cold, training.epochs=7": 0.5}
+
+
 def test_a_rate_that_yaml_reads_as_text_is_a_number():
     loaded = study("{training: {lr: 1e-3}, experiments: {a: {grid: {model.gamma: [1e-1]}}}}")
     assert loaded.training.lr == 0.001
@@ -47,6 +61,8 @@ def test_a_rate_that_yaml_reads_as_text_is_a_number():
     ("text", "message"),
     [
         ("model: {gama: 1}", "model.gama: unknown setting; did you mean model.gamma"),
+        ("experiments: {a: {cases: {x: {streams.count: 1}}}}", "count has no effect on 'x'"),
+        ("experiments: {a: {headline_db: 7}}", "headline_db: 7 is not in"),
         ("gama: 1", "gama: unknown setting; did you mean model.gamma"),
         ("model: {gamma: 0}", "model.gamma: .*greater than 0"),
         ("model: {gamma: .nan}", "model.gamma: .*finite"),

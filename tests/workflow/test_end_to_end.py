@@ -62,7 +62,7 @@ def folder(tmp_path_factory):
 def test_every_stage_leaves_its_results(folder):
     metrics = pd.read_csv(folder / "results/tiny/metrics.csv", keep_default_na=False)
     test = metrics[(metrics.experiment == "modules") & (metrics.split == "test")]
-    assert len(test.groupby(["temporal", "seed", "sir_db"])) == len(test) == 4 * 2 * 2
+    assert len(test.groupby(["temporal", "seed", "sir_db"])) == len(test) == 5 * 2 * 2
 
     pairs = pd.read_csv(folder / "results/tiny/pairs.csv.gz")
     pairs = pairs[pairs.split == "test"].groupby(["evaluation", "sir_db"])
@@ -73,7 +73,7 @@ def test_every_stage_leaves_its_results(folder):
     figures = {path.stem for path in (folder / "reports/tiny/figures").glob("*.pdf")}
     assert figures >= {"modules.sir", "gamma_tuning.trials", "transition_profile", "temperatures"}
     runs = live_runs(folder / "results", "tiny")
-    assert sorted(run.data.tags["kind"] for run in runs) == ["run"] * 8 + ["search", "trial"]
+    assert sorted(run.data.tags["kind"] for run in runs) == ["run"] * 10 + ["search", "trial"]
     assert "my recordings" not in (folder / "results/tiny/study.json").read_text(encoding="utf-8")
 
 
@@ -129,7 +129,7 @@ def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
     trained = re.findall(
         r": Training \w+-(seed\d)", snakemake(folder, "--dry-run", study="copy")[1]
     )
-    assert trained == ["seed0"] * 4
+    assert trained == ["seed0"] * 5
 
 
 def test_a_study_that_is_running_is_not_started_twice(folder):

@@ -36,11 +36,15 @@ def tiny_study():
     config["experiments"]["training_length"]["grid"] = {"training.epochs": [1, 2]}
     for name in ("gamma_sweep", "transition_rate", "renormalising"):  # plain grids, like the others
         config["enabled"].remove(name)
+    stress = config["experiments"]["streams_stress"]["set"]["evaluation.conditions"]
+    for name in ("clip5", "clip2"):  # the fixture is shorter than any clip
+        del stress[name]
+    config["experiments"]["momentary_loudness"]["set"]["evaluation.sir_db"] = [0]  # steady tones
     smaller = {
         "device": "cpu",
         "features": {"bins": 60, "bins_per_semitone": 1},
         "training": {"epochs": 2, "validate_every": 1, "segment_seconds": 0.4},
-        "evaluation": {"sir_db": [5, 20]},
+        "evaluation": {"sir_db": [2, 5, 20]},
         "gmm_hmm": {"epochs": 2, "iterations": 1},
         "fine_tuning": {"epochs": 1},
         "toy": {"seeds": 2},
@@ -81,11 +85,14 @@ def test_the_report_answers_every_question(results, tmp_path):
     asked = {each["question"] for each in results.summary["experiments"].values()} - {None}
     assert asked < answers.keys()
     assert all(re.search(r"\d", answer) and "nan" not in answer for answer in answers.values())
+    assert "more of the gain comes from" in answers["Is it the CRF or the gate?"]
+    assert (tmp_path / "figures/streams.png").exists()
     assert all(f'id="{anchor}"' in page for anchor in re.findall('href="#([^"]*)"', page))
     tables = {path.stem for path in (tmp_path / "tables").glob("*.tex")}
     assert tables >= {
         *("cross_validation.comparisons", "baselines.costs", "decoders.measures", "the.searches"),
         *("robustness.5dB", "training_songs.structure", "errors.of.notes", "toy.chain.basic"),
+        *("streams_parts.accuracy", "streams_stress.2dB", "streams_cross_validation.comparisons"),
     }
 
 
@@ -161,7 +168,8 @@ def test_exported_frames_add_up_to_the_exported_pairs_and_the_metrics(results, t
 
 
 @pytest.mark.parametrize(
-    ("option", "message"), [("--experiment=x", "there are modules"), ("--sir-db=7", "but at 5, 20")]
+    ("option", "message"),
+    [("--experiment=x", "there are modules"), ("--sir-db=7", "but at 2, 5, 20")],
 )
 def test_an_export_of_what_was_not_tested_is_refused(results, tmp_path, option, message):
     with pytest.raises(SystemExit, match=message):

@@ -17,6 +17,7 @@ evaluation:
 enabled:
   - modules
   - cross_validation
+  - streams_cross_validation
   - gamma_sweep
   - gamma_decoding
   - gamma_tuning
@@ -37,6 +38,11 @@ enabled:
   - renormalising
   - training_length
   - test_pieces
+  - momentary_loudness
+  - told_side
+  - streams_parts
+  - streams_rivals
+  - streams_stress
 
 experiments:
   gamma_decoding: {seeds: 3}
@@ -44,6 +50,8 @@ experiments:
 
   # 24 segments are an epoch of the usual split, so that every run takes the same 1,500 steps.
   cross_validation:
+    set: {training.segments_per_epoch: 24}
+  streams_cross_validation:
     set: {training.segments_per_epoch: 24}
 
   across_datasets:
@@ -55,5 +63,5 @@ experiments:
       evaluation.conditions:
         bach10: {title: Tested on Bach10, dataset: bach10}
         rendered: {title: Tested on rendered audio, dataset: rendered}
-    grid: {dataset.name: [bach10, rendered], model.temporal: [none, dcrf_t]}
+    grid: {dataset.name: [bach10, rendered], model.temporal: [none, dcrf_t, dcrf_streams]}
     seeds: 3

@@ -20,6 +20,8 @@ def alter(song: SongFeatures, alteration: Alteration, features: FeatureSettings)
     rng, rate = np.random.default_rng(zlib.crc32(song.song.encode())), features.sample_rate
     waves, pitches = song.waves.astype(np.float64), song.pitches
     names, voices = song.names, song.voices
+    if alteration.one_register:
+        waves, pitches = _in_one_register(waves, pitches, rate)
     if alteration.shift_semitones:
         waves, pitches = _shifted(waves, pitches, alteration.shift_semitones, features)
     if seconds := alteration.reverb_seconds:
@@ -63,6 +65,19 @@ def drums(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
         + snare * np.exp(-since_snare / 0.06)
         + 0.15 * np.diff(noise, prepend=0) * np.exp(-since_hat / 0.02)
     )
+
+
+def _in_one_register(
+    waves: np.ndarray, pitches: np.ndarray, rate: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """By a phase vocoder, because the voices must stay in time with each other."""
+    notes = np.ma.masked_equal(pitches, INACTIVE)
+    steps = 12 * np.rint((notes.mean() - notes.mean(axis=1)).filled(0) / 12).astype(pitches.dtype)
+    moved = [
+        librosa.effects.pitch_shift(wave, sr=rate, n_steps=step, n_fft=1024) if step else wave
+        for wave, step in zip(waves, steps.tolist(), strict=True)
+    ]
+    return np.array(moved), (notes + steps[:, None]).filled(INACTIVE)
 
 
 def _shifted(

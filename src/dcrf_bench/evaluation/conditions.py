@@ -11,9 +11,29 @@ from dcrf_bench.data.cache import BACKGROUND, SongFeatures
 from dcrf_bench.data.mixing import Batch, Mixture, every_pair, gain_of
 from dcrf_bench.errors import InputError
 from dcrf_bench.evaluation import decoding
+from dcrf_bench.evaluation.frames import keep_only
+from dcrf_bench.evaluation.passing_lead import pass_the_lead
 from dcrf_bench.models.system import System
-from dcrf_bench.settings.run import Condition, RunSettings
+from dcrf_bench.settings.run import Condition, FeatureSettings, RunSettings
 from dcrf_bench.training.scoring import predictions
+
+
+def as_heard(
+    songs: Sequence[SongFeatures], condition: Condition, sir_db: float, features: FeatureSettings
+) -> list[Mixture]:
+    by_song = (mixtures_of(song, condition, sir_db) for song in songs)
+    if condition.lead_passes:
+        by_song = (pass_the_lead(mixtures, features.hop) for mixtures in by_song)
+    return [mixture for mixtures in by_song for mixture in mixtures]
+
+
+def as_scored(
+    mixtures: list[Mixture], condition: Condition, features: FeatureSettings
+) -> list[Mixture]:
+    """With labels only in the frames that count."""
+    if condition.frames == "all":
+        return mixtures
+    return [keep_only(condition.frames, each, interferers(each)[0], features) for each in mixtures]
 
 
 def mixtures_of(song: SongFeatures, condition: Condition, sir_db: float) -> list[Mixture]:

@@ -19,7 +19,7 @@ class CrfNetwork(Network):
 
     def __init__(self, settings: RunSettings) -> None:
         model = settings.model
-        toeplitz, learnable = model.temporal == "dcrf_t", model.transitions == "learned"
+        toeplitz, learnable = model.temporal != "dcrf", model.transitions == "learned"
         super().__init__(
             settings, partial(DCRF, gamma=model.gamma, toeplitz=toeplitz, learnable=learnable)
         )

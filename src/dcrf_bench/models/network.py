@@ -40,7 +40,10 @@ class Network(System):
         return classes.unique() if self.pools_first else classes
 
     def forward(self, spectra: Tensor, lengths: Tensor | None = None) -> Tensor:
-        probabilities = self.temporal(self.scores(spectra), lengths)
+        return self.classify(self.scores(spectra), lengths)
+
+    def classify(self, scores: Tensor, lengths: Tensor | None) -> Tensor:
+        probabilities = self.temporal(scores, lengths)
         pooled = (probabilities if self.pools_first else self.pooling(probabilities)) + FLOOR
         if self.renormalise:
             pooled = pooled / pooled.sum(dim=-1, keepdim=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -146,7 +146,8 @@ class Plan:
         variants = [(variant, False) for variant in self._variants(experiment)]
         for search in self.searches(experiment):
             settings = changed(search.variant.settings, search.choice)
-            variants.append((Variant(search.variant.changes | search.choice, settings), True))
+            changes = search.variant.changes | search.choice
+            variants.append((replace(search.variant, changes=changes, settings=settings), True))
         results = []
         for variant, tuned in variants if experiment in self.study.tested else []:
             for seed in _seeds(variant, self.study.seeds_of(experiment)):
@@ -166,7 +167,7 @@ class Plan:
             for search, (place, variant) in product(self.searches(other), enumerate(variants)):
                 if search.variant.can_tune(variant):
                     settings = changed(variant.settings, search.choice)
-                    variants[place] = Variant(variant.changes, settings)
+                    variants[place] = replace(variant, settings=settings)
         return variants
 
     def _searches(self, experiment: str) -> list[Search]:

@@ -26,6 +26,7 @@ from dcrf_bench.settings.run import (
     Alteration,
     Condition,
     DatasetSettings,
+    EvaluationSettings,
     FeatureSettings,
     RunSettings,
     SplitSettings,
@@ -83,6 +84,7 @@ class Planner:
         if entry.starts_from:
             parent = self.train(changed(settings, {"model.temporal": entry.starts_from}), seed)
         settings = self._with_epoch_length(_without_unread(settings))
+        settings = settings.model_copy(update={"evaluation": EvaluationSettings()})
         train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
         source = source_digest("dcrf_bench.stages.train", entry.module, entry.trainer)
         data = _stems(train), _stems(validation)

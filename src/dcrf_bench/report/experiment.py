@@ -46,6 +46,10 @@ class Experiment:
         return self.declared["grid"]
 
     @property
+    def has_cases(self) -> bool:
+        return any(variant["case"] for variant in self.variants.values())
+
+    @property
     def search(self) -> dict[str, dict[str, Any]]:
         return self.declared["search"]
 
@@ -102,8 +106,10 @@ class Experiment:
 
     @property
     def main_ratio(self) -> float:
-        """The ratio that sentences quote: the tested one nearest to validation's."""
-        wanted = self.settings["training.validation_sir_db"]
+        """The ratio that sentences quote: by default the tested one nearest to validation's."""
+        wanted = self.declared["headline_db"]
+        if wanted is None:
+            wanted = self.settings["training.validation_sir_db"]
         return min(self.test.sir_db.unique(), key=lambda ratio: abs(ratio - wanted))
 
     @property
@@ -124,7 +130,8 @@ class Experiment:
         variants = [self.variants[name] for name in rows.variant]
         rest = [{k: v for k, v in each["changes"].items() if k != key} for each in variants]
         values = [variant["settings"][key] for variant in variants]
-        return rows.assign(value=values, label=[describe(changes) for changes in rest])
+        labels = [describe(own, case=v["case"]) for own, v in zip(rest, variants, strict=True)]
+        return rows.assign(value=values, label=labels)
 
 
 def averaging(seeds: int) -> str:
@@ -142,9 +149,9 @@ def system_title(temporal: str) -> str:
     return TEMPORAL_MODULES[temporal].title if temporal in TEMPORAL_MODULES else temporal
 
 
-def describe(values: dict[str, Any], rounded: tuple[str, ...] = ()) -> str:
+def describe(values: dict[str, Any], rounded: tuple[str, ...] = (), case: str | None = None) -> str:
     """Settings in words, with three digits for those in `rounded`."""
-    parts = []
+    parts = [case] if case else []
     for key, value in values.items():
         if key == "model.temporal":
             parts.append(system_title(value))
@@ -160,7 +167,7 @@ def describe(values: dict[str, Any], rounded: tuple[str, ...] = ()) -> str:
 
 def _label(variant: dict[str, Any], searched: list[str]) -> str:
     values = variant["changes"] | {key: variant["settings"][key] for key in searched}
-    label = describe(values, tuple(searched))
+    label = describe(values, tuple(searched), variant["case"])
     if searched:
         label += " (tuned)" if variant["tuned"] else " (untuned)"
     return label

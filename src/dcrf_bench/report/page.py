@@ -21,6 +21,7 @@ from dcrf_bench.report.sections.growth import growth, is_about_growth
 from dcrf_bench.report.sections.provenance import provenance
 from dcrf_bench.report.sections.search import search
 from dcrf_bench.report.sections.searches import searches
+from dcrf_bench.report.sections.streams import streams
 from dcrf_bench.report.sections.temperature import is_sweep, sweep
 from dcrf_bench.report.sections.toy import toy
 from dcrf_bench.report.sections.transitions import transitions
@@ -69,6 +70,7 @@ def _sections(
         errors(leading, results.pairs),
         transitions(leading, arrays) if arrays else None,
         example(leading, arrays) if arrays else None,
+        streams(leading, arrays) if "streams/thetas" in arrays else None,
         summary["toy"] and toy(summary["toy"], results.toy),
         searches(results),
         provenance(results),

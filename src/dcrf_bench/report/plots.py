@@ -40,7 +40,7 @@ def accuracy_against_sir(experiment: Experiment) -> Picture:
 def learning_curves(experiment: Experiment, ordered: bool = False) -> Picture:
     figure, (left, right) = panels(1, 2, 3.6)
     lines(left, experiment.curves, "epoch", "loss", ordered)
-    left.set(xlabel="Epoch", ylabel="Cross-entropy", title=f"Training loss ({experiment.data})")
+    left.set(xlabel="Epoch", ylabel="Loss", title=f"Training loss ({experiment.data})")
     left.set_ylim(bottom=0)
     lines(right, experiment.curves, "epoch", "validation_accuracy", ordered, legend=False)
     right.set(xlabel="Epoch", ylabel="Accuracy", title="Validation accuracy")

@@ -39,7 +39,8 @@ def paper_table(experiment: Experiment) -> Table:
     )
     caption = (
         f"Test accuracy by signal-to-interference ratio, {experiment.averaging}. Parameters are "
-        f"those of the temporal module. {caution} A dash is a published figure that we lack."
+        f"those of the temporal module, or all of them in a model of another build. {caution} "
+        "A dash is a figure that the paper does not have, or that we lack."
     )
     return _table(experiment, "Module", caption, columns)
 

@@ -14,6 +14,7 @@ class Temporal(NamedTuple):
     has_chain: bool = False  # its scores can be decoded in several ways
     needs_audio: bool = False
     seeded: bool = True  # False if every seed would give the same run
+    oracle: bool = False  # it reads the labels at test
 
 
 class Dataset(NamedTuple):
@@ -30,6 +31,11 @@ _CRF = (
     "model.transitions",
     "training.transition_lr_factor",
     "evaluation.gamma",
+)
+_STREAMS = (
+    *(f"streams.{name}" for name in ("count", "tracker", "start", "supervision")),
+    *("model.gamma", "model.lstm_units", "training.transition_lr_factor"),
+    *("evaluation.gamma", "evaluation.gate_seconds"),
 )
 _DNN = ("dnn_hmm.units", "dnn_hmm.acoustic_scale")
 _UNFITTED = "dcrf_bench.training.unfitted"
@@ -48,9 +54,15 @@ def _fine_tuned(title: str) -> Temporal:
 
 TEMPORAL_MODULES = {
     "none": Temporal("None", "dcrf_bench.models.framewise", _NETWORK),
-    "bilstm": Temporal("BiLSTM", "dcrf_bench.models.bilstm", (*_NETWORK, "model.lstm_units")),
+    "bilstm": Temporal(
+        "BiLSTM", "dcrf_bench.models.bilstm", (*_NETWORK, "model.lstm_units", "model.lstm_context")
+    ),
     "dcrf": Temporal("dCRF", "dcrf_bench.models.dcrf", _CRF, has_chain=True),
     "dcrf_t": Temporal("dCRF-T", "dcrf_bench.models.dcrf", _CRF, has_chain=True),
+    "dcrf_streams": Temporal("dCRF streams", "dcrf_bench.models.streams.system", _STREAMS),
+    "dcrf_t_told": Temporal(
+        "dCRF-T told the side (oracle)", "dcrf_bench.models.told_side", _CRF, oracle=True
+    ),
     "none_viterbi": Temporal(
         "None + Viterbi",
         "dcrf_bench.baselines.smoothed",

@@ -56,10 +56,14 @@ class Experiment(Section):
     """Its heading in the report."""
     question: str | None = None
     """Lists it at the top of the report, with its measured answer."""
+    headline_db: Decibels | None = None
+    """The ratio that its answer quotes. Unset: the tested one nearest to validation's."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Settings that all its runs share."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Settings with several values. Each combination is a variant."""
+    cases: dict[Annotated[str, Field(min_length=1)], dict[str, Any]] = Field(default_factory=dict)
+    """Variants that no grid gives, each a title with its settings. They override `set`."""
     tune: Tuning | None = None
     """Adds, beside each variant, one whose settings Optuna has chosen on validation."""
     use_tuned: list[Name] = Field(default_factory=list)

@@ -46,10 +46,13 @@ def _check_experiment(study: Study, name: str) -> None:
     for key in keys:
         if keys.count(key) > 1:
             raise InputError(f"{key} stands in more than one of set, grid and tune")
+    of_cases = [key for case in experiment.cases.values() for key in case]
+    if twice := [key for key in of_cases if key in [*experiment.grid, *search]]:
+        raise InputError(f"{twice[0]} stands in cases, and in grid or tune")
     runs = study.seeds_of(name)
     if experiment.tune:
         runs = 2 * runs + experiment.tune.trials * experiment.tune.seeds
-    runs *= math.prod(len(values) for values in experiment.grid.values())
+    runs *= math.prod(map(len, [*experiment.grid.values(), experiment.cases or [None]]))
     if runs > MOST_RUNS:
         raise InputError(f"it expands to {runs:,} runs, and the limit is {MOST_RUNS:,}")
 
@@ -59,8 +62,13 @@ def _check_experiment(study: Study, name: str) -> None:
     for key in [*experiment.grid, *search]:
         if all(key in unread_settings(variant.settings.model.temporal) for variant in variants):
             raise InputError(f"{key} has no effect on this experiment's temporal module")
+    for variant in variants:
+        if unread := unread_settings(variant.settings.model.temporal) & set(variant.case_keys):
+            raise InputError(f"cases: {min(unread)} has no effect on {variant.case!r}")
+        if experiment.headline_db not in (None, *variant.settings.evaluation.sir_db):
+            raise InputError(f"headline_db: {experiment.headline_db:g} is not in evaluation.sir_db")
     _check_search(experiment, variants)
-    _check_use_tuned(study, name, variants, keys)
+    _check_use_tuned(study, name, variants, keys + of_cases)
     _check_decoders(variants)
     _check_comparisons(experiment, variants)
 
@@ -116,6 +124,8 @@ def _check_comparisons(experiment: Experiment, variants: list[Variant]) -> None:
     keys = [key for key in experiment.grid if key != "split.fold"]
     if sorted(experiment.grid.get("split.fold", []), key=str) != sorted(folds, key=str):
         raise InputError(f"compare needs a cross-validation: put `split.fold: {folds}` in the grid")
+    if experiment.cases:
+        raise InputError("compare takes its pairs from a grid, so it cannot be used with cases")
     if len(keys) != 1 or keys[0].startswith(("dataset.", "split.")) or experiment.tune:
         raise InputError(
             "compare needs one grid key beside split.fold, which leaves the data alone, and no "

@@ -23,6 +23,7 @@ from dcrf_bench.settings.fields import (
     Whole,
     one_of,
 )
+from dcrf_bench.settings.streams import StreamsSettings
 
 LOWEST_PITCH = 24  # C1, the centre of bin 0
 LOWEST_HZ = 440 * 2 ** ((LOWEST_PITCH - 69) / 12)
@@ -108,7 +109,7 @@ class MixingSettings(Section):
 
 class ModelSettings(Section):
     temporal: Annotated[str, one_of(TEMPORAL_MODULES)] = "dcrf_t"
-    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), or a classic system."""
+    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), `dcrf_streams`, or another."""
     states: Literal["bins", "classes"] = "bins"
     """The temporal module works on the frequency bins, or on scores pooled to 12 classes."""
     gamma: Positive = 1.0
@@ -119,6 +120,8 @@ class ModelSettings(Section):
     """Where learned transitions start. `normal` is standard normal."""
     lstm_units: Count = 50
     """Units in each direction of the BiLSTM."""
+    lstm_context: bool = False
+    """The BiLSTM also reads the mean spectrum of the whole recording."""
     pooling_grid: Literal["centred", "upward"] = "centred"
     """A semitone is bins 3k-1, 3k, 3k+1 (`centred`) or 3k, 3k+1, 3k+2 (`upward`)."""
     renormalise: bool = True
@@ -170,6 +173,8 @@ class Alteration(Section):
     """Resample to this much higher. Labels move by the nearest whole number."""
     background: Literal["noise", "percussion"] | None = None
     """Add pink noise, or a drum pattern."""
+    one_register: bool = False
+    """Move each track by whole octaves to the song's middle, so that the voices often cross."""
 
 
 class Condition(Alteration):
@@ -187,6 +192,12 @@ class Condition(Alteration):
     """Decode in pieces of this length. Unset: whole tracks."""
     decoder: Literal["own", "frame", "marginals", "viterbi"] = "own"
     """Decode a chain's scores by per-frame maximum, by marginals or by Viterbi."""
+    lead_passes: bool = False
+    """Target and interferer change places halfway, and the truth follows the louder."""
+    frames: Literal["all", "crossed", "unison", "octave", "target_louder", "interferer_louder"] = (
+        "all"
+    )
+    """Score only the frames of this kind."""
 
     @model_validator(mode="after")
     def _level_of_something(self) -> Self:
@@ -194,6 +205,18 @@ class Condition(Alteration):
         if self.background is None and self.background_db != usual:
             raise ValueError("background_db needs `background: noise` or `percussion`")
         return self
+
+    @model_validator(mode="after")
+    def _of_a_pair(self) -> Self:
+        if (self.lead_passes or self.frames != "all") and self.interferers != 1:
+            raise ValueError("lead_passes and frames need exactly one interferer")
+        if self.lead_passes and self.background:
+            raise ValueError("lead_passes cannot be combined with a background")
+        return self
+
+    @property
+    def needs_audio(self) -> bool:
+        return self.lead_passes or self.frames.endswith("louder")
 
     @property
     def alteration(self) -> Alteration:
@@ -214,6 +237,8 @@ class EvaluationSettings(Section):
     """The ratios at which every test pair is mixed."""
     gamma: Positive | None = None
     """Decode a trained dCRF at this temperature. Unset: `model.gamma`."""
+    gate_seconds: Positive | None = None
+    """The gate of a trained `dcrf_streams` hears this long a window. Unset: the whole recording."""
     conditions: dict[Name, Condition] = Field(default={"clean": Condition()}, min_length=1)
     """The ways in which each run is tested, by name. Others are compared with the first."""
 
@@ -242,6 +267,7 @@ class RunSettings(Section):
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    streams: StreamsSettings = StreamsSettings()
     band: BandSettings = BandSettings()
     pyin: PyinSettings = PyinSettings()
     gmm_hmm: GmmSettings = GmmSettings()

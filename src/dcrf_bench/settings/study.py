@@ -17,13 +17,15 @@ from dcrf_bench.settings.toy import ToySettings
 
 @dataclass(frozen=True)
 class Variant:
-    changes: dict[str, Any]  # what sets it apart within its experiment
+    changes: dict[str, Any]  # its values in the experiment's grid
     settings: RunSettings
+    case: str | None = None
+    case_keys: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         parts = (f"{key}={_short(value)}" for key, value in self.changes.items())
-        return ", ".join(parts) or "default"
+        return ", ".join(filter(None, [self.case, *parts])) or "default"
 
     def builds_on(self, other: "Variant") -> bool:
         """It is the same system, or starts from that system's run."""
@@ -37,7 +39,7 @@ class Variant:
         ours, theirs = flatten(self.settings), flatten(other.settings)
         # A search on another split could have seen the other's test songs.
         keys = [key for key in ours if key.startswith("split.") or key == "dataset.name"]
-        keys += self.changes.keys() - {"model.temporal"}
+        keys += {*self.changes, *self.case_keys} - {"model.temporal"}
         return all(ours[key] == theirs[key] for key in keys)
 
 
@@ -73,11 +75,13 @@ class Study(RunSettings):
         experiment = self.experiments[name]
         shared = RunSettings(**{key: getattr(self, key) for key in RunSettings.model_fields})
         variants = []
-        for values in itertools.product(*experiment.grid.values()):
+        cases: dict[Any, dict[str, Any]] = experiment.cases or {None: {}}
+        for case, *values in itertools.product(cases, *experiment.grid.values()):
             point = dict(zip(experiment.grid, values, strict=True))
-            settings = changed(shared, experiment.set | point)
+            settings = changed(shared, experiment.set | cases[case] | point)
             checked = flatten(settings)
-            variants.append(Variant({key: checked[key] for key in point}, settings))
+            changes = {key: checked[key] for key in point}
+            variants.append(Variant(changes, settings, case, tuple(cases[case])))
         return variants
 
     def seeds_of(self, name: str) -> int:

@@ -33,6 +33,7 @@ class Collection:
         return {
             "title": experiment.title or name,
             "question": experiment.question,
+            "headline_db": experiment.headline_db,
             "grid": list(experiment.grid),
             "search": experiment.tune.model_dump()["search"] if experiment.tune else {},
             "use_tuned": experiment.use_tuned,
@@ -62,6 +63,7 @@ class Collection:
             self._data(*self.plan.planner.tested_on(settings, condition))
         return {
             "changes": result.variant.changes,
+            "case": result.variant.case,
             "tuned": result.tuned,
             "data": data,
             "settings": flatten(settings) | {"dataset.root": None},

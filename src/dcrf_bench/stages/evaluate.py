@@ -36,14 +36,17 @@ def run(job: EvaluateJob) -> None:
     with claim_device(job.device, job.jobs_per_gpu) as device:
         system.to(device)
         for split, name, condition, paths, ratios in tests:
-            songs = [SongFeatures.load(path, audio) for path in paths]
+            songs = [SongFeatures.load(path, audio or condition.needs_audio) for path in paths]
             for sir_db in ratios:
-                mixtures = [m for s in songs for m in conditions.mixtures_of(s, condition, sir_db)]
-                predicted = conditions.predict(system, mixtures, condition, settings, device)
-                scores.append(
-                    {"split": split, "condition": name, "sir_db": sir_db}
-                    | _score(mixtures, predicted, settings.features.frame_rate)
-                )
+                heard = conditions.as_heard(songs, condition, sir_db, settings.features)
+                predicted = conditions.predict(system, heard, condition, settings, device)
+                mixtures = conditions.as_scored(heard, condition, settings.features)
+                score = _score(mixtures, predicted, settings.features.frame_rate)
+                # A song need not have a frame of some kind, such as a unison.
+                defined = condition.frames == "all" or score["counts"]["active"]
+                accuracy = pooled_accuracy(mixtures, predicted) if defined else None
+                keys = {"split": split, "condition": name, "sir_db": sir_db}
+                scores.append(keys | {"accuracy": accuracy} | score)
                 truth += [mixture.classes.astype(np.int8) for mixture in mixtures]
                 frames += predicted
     with replacing(job.frames) as scratch:
@@ -73,4 +76,4 @@ def _score(
                 "correct": counted["correct"],
             }
         )
-    return {"accuracy": pooled_accuracy(mixtures, predicted), "counts": totals, "pairs": pairs}
+    return {"counts": totals, "pairs": pairs}

@@ -9,6 +9,8 @@ from dcrf_bench.crf import DCRF, soft_viterbi, viterbi
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import Batch, every_pair, mix
 from dcrf_bench.files import replacing
+from dcrf_bench.models.streams.gate import totals
+from dcrf_bench.models.streams.system import Streams
 from dcrf_bench.models.system import System
 from dcrf_bench.models.transitions import band
 from dcrf_bench.planning.plan import Plan, Result
@@ -16,7 +18,9 @@ from dcrf_bench.settings.jobs import EvaluateJob, IllustrateJob
 from dcrf_bench.training.weights import load_system
 
 SIR_DB = 5.0
+STREAMS_SIR_DB = 2.0
 SECONDS = 10
+CPU = torch.device("cpu")
 BAND_GAMMAS = (3.0, 1.0, 0.3)
 
 
@@ -45,8 +49,7 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     song = SongFeatures.load(_first_song(first), audio=True)
     mixture = every_pair(song, SIR_DB)[0]
     frames = round(SECONDS * first.settings.features.frame_rate)
-    cpu = torch.device("cpu")
-    spectra = mix([mixture], first.settings.mixing, cpu).spectra
+    spectra = mix([mixture], first.settings.mixing, CPU).spectra
     arrays = {
         "mixture": np.array(
             [song.song, *(song.names[track] for track in (mixture.target, *mixture.gains))]
@@ -58,10 +61,11 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     for row in shown:
         job = row.evaluation
         if _first_song(job) == _first_song(first):
-            heard = mix([mixture], job.settings.mixing, cpu)
-            arrays[f"output/{row.name}"] = _output(load_system(job.weights, job.settings), heard)[
-                :frames
-            ]
+            heard = mix([mixture], job.settings.mixing, CPU)
+            system = load_system(job.weights, job.settings)
+            arrays[f"output/{row.name}"] = _output(system, heard)[:frames]
+            if isinstance(system, Streams):
+                arrays = _streams(system, song, job) | arrays
 
     front_end = getattr(load_system(first.weights, first.settings), "front_end", None)
     if front_end is None:
@@ -72,6 +76,21 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
         arrays[f"band/{gamma:g}"] = soft_viterbi(scores, transitions, gamma)[0].numpy()
     arrays["viterbi"] = viterbi(scores, transitions)[0].numpy()
     return arrays
+
+
+def _streams(system: Streams, song: SongFeatures, job: EvaluateJob) -> dict[str, np.ndarray]:
+    mixture = every_pair(song, STREAMS_SIR_DB)[0]
+    thetas, energies = system.listen(mix([mixture], job.settings.mixing, CPU).spectra)
+    if system.gate is None or energies is None:
+        return {}
+    return {
+        "streams/sir_db": np.array(STREAMS_SIR_DB),
+        "streams/pitches": song.pitches[[mixture.target, *mixture.gains]],
+        "streams/thetas": torch.cat(thetas).numpy(),
+        "streams/energies": energies[:, 0].numpy(),
+        "streams/bias_db": 10 / np.log(10) * system.gate.bias.numpy(force=True),
+        "streams/upper_share": system.gate(totals(energies)).sigmoid().squeeze().numpy(),
+    }
 
 
 def _output(system: System, batch: Batch) -> np.ndarray:

@@ -52,7 +52,7 @@ def _run(results: Results, run: str) -> Entry:
     metrics["best_validation_accuracy"] = {0: record["validation_accuracy"]}
     for name in ("best_epoch", "seconds", "parameters"):
         metrics[name] = {0: record[name]}
-    for row in rows.itertuples():
+    for row in rows.dropna(subset="accuracy").itertuples():
         name = f"{row.split}_accuracy_{row.sir_db:g}dB"
         if row.condition != "clean":
             name = f"{row.condition}/{name}"

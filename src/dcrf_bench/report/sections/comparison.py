@@ -4,14 +4,18 @@ from dcrf_bench.report import published
 from dcrf_bench.report.blocks import Block, Section
 from dcrf_bench.report.experiment import Experiment, system_title
 from dcrf_bench.report.plots import accuracy_against_sir, learning_curves
+from dcrf_bench.report.sections.streams import credit
 from dcrf_bench.report.tables import accuracy_table, paper_table
 
 MOST_LISTED = 10
 
 
 def comparison(experiment: Experiment) -> Section:
-    of_the_paper = experiment.grid == ["model.temporal"] and (
-        set(experiment.metrics.temporal) <= set(published.ACCURACY)
+    modules = {variant["settings"]["model.temporal"] for variant in experiment.variants.values()}
+    of_the_paper = (
+        experiment.grid == ["model.temporal"]
+        and not experiment.has_cases
+        and len(modules & published.ACCURACY.keys()) > 1
     )
     table = paper_table(experiment) if of_the_paper else accuracy_table(experiment)
     blocks: list[Block] = [table, accuracy_against_sir(experiment), _convergence(experiment)]
@@ -20,8 +24,8 @@ def comparison(experiment: Experiment) -> Section:
         section.blocks.append(
             f"{left_out} test pairs are left out, because their target has no active frame."
         )
-    section.answer = ranking(experiment)
-    if of_the_paper and len(experiment.labels) > 1 and len(experiment.ratios) > 1:
+    section.answer = credit(experiment) + ranking(experiment)
+    if of_the_paper and len(experiment.ratios) > 1:
         easy, hard = (span(experiment, experiment.ratios[end]) for end in (0, -1))
         section.answer += f" A{easy[1:]}; {hard}."
         section.answer += _against_the_paper(experiment)
@@ -50,13 +54,13 @@ def span(experiment: Experiment, sir_db: float) -> str:
 def _against_the_paper(experiment: Experiment) -> str:
     ratio = experiment.main_ratio
     ours = experiment.test[experiment.test.sir_db == ratio].groupby("temporal").accuracy.mean()
+    ours = ours[ours.index.isin(published.ACCURACY)]
     if not all(ratio in published.ACCURACY[module] for module in ours.index):
         return ""
     theirs = sorted(ours.index, key=lambda module: -published.ACCURACY[module][ratio][0])
     verdict = "the same" if ours[theirs].is_monotonic_decreasing else "different"
-    return (
-        f" The paper's order at {ratio:g} dB is {verdict}: {', '.join(map(system_title, theirs))}."
-    )
+    order = ", ".join(map(system_title, theirs))
+    return f" The paper's order of its own modules at {ratio:g} dB is {verdict}: {order}."
 
 
 def _convergence(experiment: Experiment) -> str:

@@ -8,6 +8,8 @@ from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.style import legend_beside, palette, panels
 from dcrf_bench.report.tables import spread_table
 
+MOST_QUOTED = 4
+
 
 def conditions(experiment: Experiment) -> Section:
     rows = experiment.every_test.rename(columns={"label": "Variant", "tested": "Condition"})
@@ -25,26 +27,34 @@ def conditions(experiment: Experiment) -> Section:
             "With several interferers the ratio is to their summed energy, so each one alone lies "
             "further below the target than a single interferer does."
         )
+    if any(way["frames"] != "all" for way in experiment.conditions.values()):
+        frames = main.groupby("Condition", sort=False).active.first()
+        listed = "; ".join(f"{count:,.0f} ({name})" for name, count in frames.items())
+        section.blocks.append(f"The frames scored at {experiment.main_ratio:g} dB are {listed}.")
     section.answer = _answer(experiment, main)
     return section
 
 
 def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
-    means = rows.groupby(["Variant", "Condition"], sort=False).accuracy.mean()
-    first, *others = rows.Condition.unique()
+    table = rows.pivot_table("accuracy", "Variant", "Condition", sort=False)
+    if len(table.columns) < 2:
+        return "Fewer than two of the conditions have any frame to score."
+    first, *others = table.columns
     start = f"At {experiment.main_ratio:g} dB"
     if len(others) == 1:
-        table = means.unstack(sort=False)
         moves = "; ".join(
             f"{row[first]:.3f} → {row[others[0]]:.3f} ({label})" for label, row in table.iterrows()
         )
         return f"{start}, from “{first}” to “{others[0]}”, accuracy goes {moves}."
-    overall = means.groupby("Condition", sort=False).mean()
-    changes = (overall[others] - overall[first]).sort_values()
-    listed = "; ".join(f"{change:+.3f} ({name})" for name, change in changes.items())
+    best = table[first].idxmax()
+    hardest = table.loc[best, others].dropna().nsmallest(MOST_QUOTED)
+    listed = "; ".join(f"{accuracy:.3f} ({name})" for name, accuracy in hardest.items())
+    leaders = table[others].idxmax()
+    overtaken = "; ".join(f"{name} ({label})" for name, label in leaders[leaders != best].items())
     return (
-        f"{start} and averaged over the variants, accuracy is {overall[first]:.3f} with “{first}”. "
-        f"The other conditions change it by {listed}."
+        f"{start}, the highest accuracy with “{first}” is {table.loc[best, first]:.3f} ({best}). "
+        f"Its lowest are {listed}. "
+        + (f"Another scores higher with: {overtaken}." if overtaken else "None overtakes it.")
     )
 
 

@@ -20,7 +20,7 @@ DECODED = (
 
 
 def is_sweep(experiment: Experiment) -> bool:
-    return experiment.grid in (["model.gamma"], ["evaluation.gamma"])
+    return experiment.grid in (["model.gamma"], ["evaluation.gamma"]) and not experiment.has_cases
 
 
 def sweep(experiment: Experiment) -> Section:

@@ -38,7 +38,7 @@ def draw_matrix(axes: Axes, weight: np.ndarray, bins_per_semitone: int) -> None:
 
 def transitions(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Section | None:
     runs = experiment.metrics[["variant", "label", "run"]].drop_duplicates()
-    runs = runs[[f"transitions/{run}" in arrays for run in runs.run]]
+    runs = runs.loc[[f"transitions/{run}" in arrays for run in runs.run]]
     runs = runs[runs.label.isin(runs.label.unique()[:MOST_MATRICES])]
     on_bins = [
         experiment.variants[name]["settings"]["model.states"] == "bins" for name in runs.variant

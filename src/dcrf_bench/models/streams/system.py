@@ -1,0 +1,82 @@
+"""The whole model, and its loss."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+from dcrf_bench.data.cache import INACTIVE
+from dcrf_bench.data.mixing import Batch
+from dcrf_bench.models.sides import interferer_classes, target_is_upper
+from dcrf_bench.models.streams.gate import Gate, totals
+from dcrf_bench.models.streams.trackers import TRACKERS
+from dcrf_bench.models.streams.voices import VoiceScores
+from dcrf_bench.models.system import System
+from dcrf_bench.settings.run import RunSettings
+
+FLOOR = 1e-6
+# A segment's frames count as this many independent ones when they are weighed against the gate.
+EVIDENCE = 10.0
+
+
+class Heard(NamedTuple):
+    streams: list[Tensor]  # each (batch, frames, semitones), the upper first
+    energies: Tensor | None  # (2, batch, frames); None with one stream
+
+
+class Streams(System):
+    def __init__(self, settings: RunSettings) -> None:
+        super().__init__()
+        features, own = settings.features, settings.streams
+        harmonic, seconds = own.start == "harmonic", settings.evaluation.gate_seconds
+        self.supervision = own.supervision
+        self.window = None if seconds is None else round(seconds * features.frame_rate)
+        self.scores = VoiceScores(features, own.count, harmonic)
+        self.tracker = TRACKERS[own.tracker](settings, own.count, self.scores.states)
+        self.gate = Gate(features, harmonic) if own.count == 2 else None
+
+    def listen(self, spectra: Tensor, lengths: Tensor | None = None) -> Heard:
+        streams = self.tracker(self.scores(spectra), lengths)
+        return Heard(streams, self.gate and self.gate.energies(spectra, streams))
+
+    def forward(self, spectra: Tensor, lengths: Tensor | None = None) -> Tensor:
+        streams, energies = self.listen(spectra, lengths)
+        if self.gate is None or energies is None:
+            return _log_classes(streams[0])
+        upper_share = self.gate(totals(energies, self.window)).sigmoid()[..., None]
+        return _log_classes(torch.lerp(streams[1], streams[0], upper_share))
+
+    def loss(self, batch: Batch) -> Tensor:
+        """One stream must explain a whole segment, which is what makes the two take sides."""
+        streams, energies = self.listen(batch.spectra, batch.lengths)
+        if self.gate is None or energies is None:
+            return _misfit(streams[0], batch.classes).mean()
+        odds = self.gate(totals(energies))[:, 0]
+        misfits = torch.stack([_misfit(stream, batch.classes) for stream in streams])
+        by_side = torch.stack([logsigmoid(odds), logsigmoid(-odds)]) - EVIDENCE * misfits
+        if self.supervision == "target":
+            return -by_side.logsumexp(dim=0).mean() / EVIDENCE
+        upper = target_is_upper(batch)
+        losses = -torch.where(upper, *by_side) / EVIDENCE
+        if self.supervision == "both_voices":
+            other = torch.where(upper[:, None, None], streams[1], streams[0])
+            losses = losses + _misfit(other, interferer_classes(batch))
+        return losses.mean()
+
+
+def _log_classes(stream: Tensor) -> Tensor:
+    """Summed over octaves. State 0 is a C."""
+    octaves = nn.functional.pad(stream, (0, -stream.shape[-1] % 12)).unflatten(-1, (-1, 12))
+    return (octaves.sum(dim=-2) + FLOOR).log()
+
+
+def _misfit(stream: Tensor, classes: Tensor) -> Tensor:
+    """Each segment's mean cross-entropy over its active frames."""
+    frames = nn.functional.nll_loss(
+        _log_classes(stream).mT, classes, ignore_index=INACTIVE, reduction="none"
+    )
+    return frames.sum(dim=1) / (classes != INACTIVE).sum(dim=1).clamp(min=1)
+
+
+build = Streams
