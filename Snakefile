@@ -2,10 +2,10 @@
 
 
 include: "workflow/rules/common.smk"  # reads and checks config.yaml
-include: "workflow/rules/data.smk"  # download, manifest, features, alter
+include: "workflow/rules/data.smk"  # download, check, manifest, features, alter
 include: "workflow/rules/runs.smk"  # train, evaluate, cost, toy
 include: "workflow/rules/tuning.smk"  # propose
-include: "workflow/rules/report.smk"  # collect, illustrate, report, track
+include: "workflow/rules/report.smk"  # collect, illustrate, report, track, verdict
 
 
 rule all:
@@ -15,3 +15,4 @@ rule all:
         *EXPERIMENTS,
         REPORT / "index.html",
         RESULTS / ".tracked",
+        RESULTS / ".sound",

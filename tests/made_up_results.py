@@ -14,15 +14,26 @@ COUNTS = count(np.array([0, 0, 7, 2]), np.array([60, 60, 62, 62]), [np.full(4, 5
 
 
 def write_results(
-    folder, accuracy=ACCURACY, dataset="rendered", title="Modules", song="one", hardware="abacus"
+    folder,
+    accuracy=ACCURACY,
+    dataset="rendered",
+    title="Modules",
+    song="one",
+    hardware="abacus",
+    key="model.temporal",
 ):
     metrics, curves, runs, variants = [], [], {}, {}
     for temporal, by_seed in accuracy.items():
-        changes = {"model.temporal": temporal}
+        changes = {key: temporal}
         checked = changed(RunSettings(), changes | {"dataset.name": dataset})
         settings = flatten(checked)
-        variants[temporal] = {"changes": changes, "tuned": False, "data": "d", "settings": settings}
-        variants[temporal]["case"] = None
+        variants[str(temporal)] = {
+            "changes": changes,
+            "tuned": False,
+            "data": "d",
+            "settings": settings,
+        }
+        variants[str(temporal)]["case"] = None
         for seed, value in enumerate(by_seed):
             run = f"{temporal}-{seed}"
             runs[run] = {
@@ -72,6 +83,7 @@ def write_results(
         "toy": None,
         "data": {"d": {"dataset": dataset, "release": "1", "credit": "Ours", "songs": songs}},
         "runs": runs,
+        "diverged": [],
     }
     write_json(folder / "study.json", summary)
     return folder

@@ -13,15 +13,42 @@ _OWN_OPTIONS = {
     "speed": ("dcrf_bench.speed.command", "time the layer beside its peers"),
     "check-gpu": ("dcrf_bench.checks.command", "test and time the layer on a GPU"),
 }
+_AUDIO = (".wav", ".flac", ".ogg", ".mp3")
 
 
 def _job(arguments: argparse.Namespace) -> None:
     from dcrf_bench.settings.jobs import JOBS
+    from dcrf_bench.stages.running import run_job
 
     if arguments.stage not in JOBS:
         raise InputError(f"there is no stage {arguments.stage!r}; there are {', '.join(JOBS)}")
-    job = JOBS[arguments.stage].model_validate_json(arguments.description)
-    import_module(f"dcrf_bench.stages.{job.stage}").run(job)
+    run_job(JOBS[arguments.stage].model_validate_json(arguments.description))
+
+
+def _init(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.study_folder import init
+
+    init(arguments.folder)
+    print(f"Wrote a study to {arguments.folder}. In that folder, run: snakemake --cores all")
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.checking.command import check
+
+    check(arguments.configfile)
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    audio, output, picture = arguments.audio, arguments.output, arguments.picture
+    if output.resolve() == audio.resolve() or output.suffix.lower() in _AUDIO:
+        raise InputError(f"-o names the CSV file to write, and {output} is audio")
+
+    from dcrf_bench.files import write_text
+    from dcrf_bench.prediction import predict
+
+    table = predict(audio, arguments.study, arguments.model, picture)
+    write_text(output, table.assign(time=table.time.map("{:.2f}".format)).to_csv(index=False))
+    print(f"Wrote {len(table):,} rows to {output}, with {table.attrs['run']}")
 
 
 def _report(arguments: argparse.Namespace) -> None:
@@ -62,9 +89,30 @@ def _ui(arguments: argparse.Namespace) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="dcrf-bench", description="Studies run with `make` or `snakemake --cores all`."
+        prog="dcrf-bench", description="A study runs with `snakemake --cores all` in its folder."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="write a study folder")
+    init.add_argument("folder", type=Path)
+    init.set_defaults(run=_init)
+
+    check = commands.add_parser("check", help="check settings, data and models, without training")
+    files = "files that override config.yaml, as for Snakemake"
+    check.add_argument(
+        "--configfile", type=Path, nargs="+", action="extend", default=[], help=files
+    )
+    check.set_defaults(run=_check)
+
+    predict = commands.add_parser("predict", help="name the pitch classes in a recording")
+    predict.add_argument("audio", type=Path, help="WAV, FLAC, OGG or MP3")
+    predict.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    predict.add_argument(
+        "--study", default="demo", help="a name or a results folder; default: demo"
+    )
+    predict.add_argument("--model", help="a system or a run; default: the best on validation")
+    predict.add_argument("--picture", type=Path, help="also draw it, in this PNG, PDF or SVG file")
+    predict.set_defaults(run=_predict)
 
     ui = commands.add_parser("ui", help="browse every finished study in MLflow, on localhost")
     ui.add_argument("--results", type=Path, default=Path("results"), help="default: results")
@@ -111,5 +159,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         else:
             arguments = _parser().parse_args(words)
             arguments.run(arguments)
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"dcrf-bench: {error}")

@@ -1,5 +1,6 @@
 """A finished study's result files, from which the report and MLflow are made."""
 
+import gzip
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dcrf_bench.errors import InputError
-from dcrf_bench.files import read_json
+from dcrf_bench.files import FORMAT, is_damaged, read_json, write_bytes
 
-FORMAT = 1
 FILES = {
     "metrics": "metrics.csv",
     "pairs": "pairs.csv.gz",
@@ -45,6 +45,10 @@ class Results:
     def load(cls, folder: Path) -> "Results":
         if not (folder / "study.json").is_file():
             raise InputError(f"{folder} holds no finished study: it has no study.json")
+        if is_damaged(folder / "study.json"):
+            raise InputError(
+                f"{folder / 'study.json'} is damaged. Run the study again, to rebuild it"
+            )
         summary = read_json(folder / "study.json")
         if summary["format"] != FORMAT:
             raise InputError(
@@ -86,4 +90,21 @@ class Results:
             raise InputError(f"{self.folder} is not whole: it has no {path.name}")
         # An experiment may be called "null" or "001".
         text = dict.fromkeys(_TEXT, str)
-        return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+        table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+        for column in table.columns.intersection(_TEXT):
+            table[column] = table[column].str.removeprefix("'")
+        return table
+
+
+def write_table(folder: Path, name: str, rows: list[dict[str, Any]]) -> None:
+    table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=COLUMNS[name])
+    for column in table.columns.intersection(_TEXT):
+        table[column] = table[column].map(not_a_formula)
+    text, path = table.to_csv(index=False).encode(), folder / FILES[name]
+    # With no time in its header, equal tables give equal files.
+    write_bytes(path, gzip.compress(text, mtime=0) if path.suffix == ".gz" else text)
+
+
+def not_a_formula(value: object) -> object:
+    """Text that a spreadsheet would run gets an apostrophe, as does text that starts with one."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r'")) else value

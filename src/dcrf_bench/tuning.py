@@ -4,6 +4,7 @@ A proposal depends only on the trials before it, so a search that was killed or 
 takes the same course as an unbroken one. The store holds finished trials only.
 """
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from filelock import FileLock
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial
 
+from dcrf_bench.files import is_damaged, replacing
 from dcrf_bench.settings.experiment import Range
 
 Point = dict[str, int | float]
@@ -49,8 +51,13 @@ def propose(
 
 def store(database: Path, name: str, space: Space, finished: Sequence[tuple[Point, float]]) -> None:
     """Bring the stored study up to date with the finished trials."""
-    with FileLock(database.with_name(f".{database.name}.lock")):
-        storage = optuna.storages.RDBStorage(f"sqlite:///{database}")
+    # In a copy, since a kill or a full disk can leave Optuna's tables half made.
+    with FileLock(database.with_name(f".{database.name}.lock")), replacing(database) as scratch:
+        if database.exists() and is_damaged(database):
+            database.replace(database.with_name(f"{database.name}.damaged"))
+        if database.exists():
+            shutil.copyfile(database, scratch)
+        storage = optuna.storages.RDBStorage(f"sqlite:///{scratch}")
         study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
@@ -61,6 +68,8 @@ def store(database: Path, name: str, space: Space, finished: Sequence[tuple[Poin
             study = optuna.create_study(storage=storage, study_name=name, direction="maximize")
             stored = []
         study.add_trials(_as_trials(space, finished[len(stored) :]))
+        storage.remove_session()
+        storage.engine.dispose()
 
 
 def _as_trials(space: Space, finished: Sequence[tuple[Point, float]]) -> list[FrozenTrial]:

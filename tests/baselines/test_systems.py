@@ -11,7 +11,7 @@ from dcrf_bench.models.system import Chain, build_system
 from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.run import ModelSettings, RunSettings
 from dcrf_bench.training.scoring import pair_accuracy
-from dcrf_bench.training.weights import load_system, save_system
+from dcrf_bench.training.weights import load_system, save_weights
 from tests.songs import CPU, TRAIN, VALIDATION, small_settings, train
 
 
@@ -29,7 +29,7 @@ def trained(temporal, folder):
 )
 def test_each_learns_an_easy_task_and_is_stored_whole(tmp_path, temporal):
     system, progress, settings = trained(temporal, tmp_path)
-    save_system(system, tmp_path / "weights.pt")
+    save_weights(system.state_dict(), settings, tmp_path / "weights.pt")
     loaded = load_system(tmp_path / "weights.pt", settings)
     assert pair_accuracy(loaded, VALIDATION, 5, settings.mixing, CPU) == progress.best_accuracy
     assert pair_accuracy(loaded, VALIDATION, 20, settings.mixing, CPU) > 0.6  # chance is 1/12

@@ -3,7 +3,7 @@ import pytest
 import scipy.signal
 
 from dcrf_bench.data.alterations import alter, drums, pink_noise, room_response
-from dcrf_bench.data.cache import INACTIVE, SongFeatures
+from dcrf_bench.data.cache import BACKGROUND, INACTIVE, SongFeatures
 from dcrf_bench.settings.run import Alteration, FeatureSettings
 
 RATE = 16_000
@@ -31,7 +31,7 @@ def test_labels_follow_a_shift_in_pitch_and_time(semitones, pitch):
 def test_a_background_is_one_more_track_at_unit_level_and_the_same_each_time():
     change = Alteration(background="noise", reverb_seconds=0.3)
     first, second = (alter(late_tone(), change, FeatureSettings()) for _ in range(2))
-    assert first.voices == ("S", "background")
+    assert first.voices == ("S", BACKGROUND)
     assert (first.pitches[1] == INACTIVE).all()
     assert np.mean(first.waves**2, axis=1) == pytest.approx([1, 1])
     assert np.abs(first.waves[0, : RATE - 1]).max() < 1e-6  # a room is causal

@@ -9,7 +9,7 @@ CLEAN = "t;f0;label\n0.5;440.25;süß\n1;0;\n"
 def numbers(tmp_path, content):
     path = tmp_path / "table.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(path, ("TIME", "VALUE"), ("t", "f0")).numbers().tolist()
+    return read_table(path, ("TIME", "VALUE"), ("t", "f0")).numbers()
 
 
 SAVED_AGAIN = {
@@ -32,7 +32,7 @@ SAVED_AGAIN = {
 
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 def test_a_file_saved_another_way_reads_the_same(tmp_path, form):
-    assert numbers(tmp_path, SAVED_AGAIN[form]) == [[0.5, 440.25], [1, 0]]
+    assert numbers(tmp_path, SAVED_AGAIN[form]) == [[0.5, 1], [440.25, 0]]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from dcrf_bench.data.cache import BACKGROUND
 from dcrf_bench.data.mixing import every_pair
 from dcrf_bench.errors import InputError
 from dcrf_bench.evaluation.conditions import interferers, mixtures_of, predict
@@ -33,7 +34,7 @@ def test_too_few_voices_are_an_error():
 
 def test_a_background_is_in_every_mixture_and_is_no_voice():
     found = mixtures_of(
-        toy_song(voices=("S", "A", "background")),
+        toy_song(voices=("S", "A", BACKGROUND)),
         Condition(background="noise", background_db=20),
         0,
     )

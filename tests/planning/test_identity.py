@@ -5,9 +5,9 @@ import shutil
 import pytest
 import soundfile
 
+from dcrf_bench import identity
 from dcrf_bench.errors import InputError
 from dcrf_bench.files import write_json
-from dcrf_bench.planning import identity
 from dcrf_bench.planning.plan import Plan
 from dcrf_bench.settings.loading import load_study
 from dcrf_bench.stages import manifest

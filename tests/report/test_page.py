@@ -19,7 +19,7 @@ def test_the_table_and_sentences_come_from_the_results(tmp_path):
     page = report(tmp_path)
     assert "0.830 ± 0.042" in page  # of 0.80 and 0.86
     assert "at 5 dB is 0.830 (dCRF-T); 0.710 (None)" in page
-    assert "order at 5 dB is the same: dCRF-T, None." in page
+    assert "modules at 5 dB is the same: dCRF-T, None." in page
     assert "by 0.100 (None), 0.100 (dCRF-T)" in page
     assert "Published (other data: ChoraleBricks)" in page
     table = pd.read_csv(tmp_path / "report/tables/modules.accuracy.csv", keep_default_na=False)
@@ -36,7 +36,7 @@ def test_the_table_and_sentences_come_from_the_results(tmp_path):
 def test_other_results_give_other_sentences(tmp_path):
     page = report(tmp_path, accuracy={"none": (0.8,), "dcrf_t": (0.6,)}, dataset="choralebricks")
     assert "at 5 dB is 0.800 (None); 0.600 (dCRF-T)" in page
-    assert "order at 5 dB is different: dCRF-T, None." in page
+    assert "modules at 5 dB is different: dCRF-T, None." in page
     assert "other data" not in page
     assert "Rendered" not in page
 
@@ -71,6 +71,14 @@ def test_a_new_report_removes_its_own_old_files_and_no_others(tmp_path):
     report(tmp_path)
     assert not (figures / "old.pdf").exists()
     assert (figures / "mine.pdf").exists()
+
+
+def test_fifty_variants_are_all_in_the_table_and_few_in_a_figure(tmp_path):
+    accuracy = {epochs: (0.5 + epochs / 200,) for epochs in range(1, 51)}
+    page = report(tmp_path, accuracy=accuracy, key="training.epochs")
+    assert len(pd.read_csv(tmp_path / "report/tables/modules.accuracy.csv")) == 50
+    assert "runs from 0.505 (epochs = 1) to 0.750 (epochs = 50)" in page
+    assert "Of 50 variants, these are the first and the 7 best on validation." in page
 
 
 def test_results_of_an_unknown_format_are_refused(tmp_path):

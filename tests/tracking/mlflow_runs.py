@@ -1,10 +1,10 @@
 """Reading a store back through MLflow's own client."""
 
-from dcrf_bench.tracking import store
+from dcrf_bench.tracking import local, store
 
 
 def client(root):
-    return store.MlflowClient(store.store_uri(root))
+    return store.MlflowClient(local.store_uri(root))
 
 
 def live_runs(root, study):

@@ -5,13 +5,13 @@ import sys
 import pytest
 
 from dcrf_bench.results import Results
-from dcrf_bench.tracking.store import sync
+from dcrf_bench.tracking.store import sync_locally
 from tests.made_up_results import ACCURACY, write_results
 from tests.tracking.mlflow_runs import client, live_runs
 
 
 def track(folder, draw=lambda run, path: path.write_text(run)):
-    sync(Results.load(folder), folder.parent, draw)
+    sync_locally(Results.load(folder), folder.parent, draw)
     runs = live_runs(folder.parent, folder.name)
     assert len(runs) == 4
     return {run.info.run_name: run for run in runs}

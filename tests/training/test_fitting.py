@@ -9,7 +9,7 @@ from dcrf_bench.models.system import build_system
 from dcrf_bench.settings.run import MixingSettings
 from dcrf_bench.training.fitting import make_optimizer
 from dcrf_bench.training.scoring import pair_accuracy
-from dcrf_bench.training.weights import load_system, save_system
+from dcrf_bench.training.weights import load_system, save_weights
 from tests.songs import BINS, CPU, MODULES, VALIDATION, small_settings, toy_song, train
 
 
@@ -42,7 +42,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, temporal):
 def test_each_module_learns_an_easy_task_and_keeps_its_best_epoch(tmp_path, temporal):
     settings = small_settings(model__temporal=temporal, training__epochs=25)
     network, progress = train(settings, tmp_path / "checkpoint.pt")
-    save_system(network, tmp_path / "weights.pt")
+    save_weights(network.state_dict(), settings, tmp_path / "weights.pt")
     loaded = load_system(tmp_path / "weights.pt", settings)
     best = max(point["validation_accuracy"] for point in progress.curve)
     assert pair_accuracy(loaded, VALIDATION, 5, settings.mixing, CPU) == best
@@ -68,7 +68,7 @@ def test_only_transitions_learn_faster(temporal, faster):
 
 def test_a_trained_model_can_be_decoded_at_another_temperature(tmp_path):
     settings = small_settings(model__gamma=2, evaluation__gamma=0.5)
-    save_system(build_system(settings), tmp_path / "weights.pt")
+    save_weights(build_system(settings).state_dict(), settings, tmp_path / "weights.pt")
     assert load_system(tmp_path / "weights.pt", settings).temporal.gamma == 0.5
 
 

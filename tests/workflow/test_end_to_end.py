@@ -1,10 +1,13 @@
-"""The real Snakefile on tiny recordings, with eight jobs at once and nothing cached."""
+"""An installed wheel and the real Snakefile, on tiny recordings, with eight jobs at once."""
 
 import os
 import re
 import shutil
+import signal
+import site
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pandas as pd
@@ -15,66 +18,113 @@ from filelock import FileLock
 from dcrf_bench.files import read_json
 from dcrf_bench.results import Results
 from dcrf_bench.stages.restore import restore
-from tests.fixtures import BACH10_SONGS, write_bach10
+from tests.studies import write_custom
 from tests.tracking.mlflow_runs import live_runs
 
 ROOT = Path(__file__).parents[2]
+SONGS = ("$(touch x) {a}", "it's; b", "c")
 STUDY = {
     "study": "tiny",
-    "dataset": {"name": "bach10", "root": "my recordings"},
-    "split": {"test": [BACH10_SONGS[0]]},
+    "dataset": {"name": "custom", "root": "my recordings"},
     "device": "cpu",
     "seeds": 2,
     "training": {"epochs": 2, "validate_every": 1, "segment_seconds": 0.5},
     "evaluation": {"sir_db": [2, 20]},
-    "toy": {"seeds": 1},
+    "toy": None,
     "enabled": ["modules", "gamma_tuning"],
-    "experiments": {"gamma_tuning": {"tune": {"trials": 1, "seeds": 2}}},
+    "experiments": {
+        "modules": {"grid": {"model.temporal": ["dcrf_t"]}},
+        "gamma_tuning": {"tune": {"trials": 1, "seeds": 2}},
+    },
 }
 
 
-def snakemake(folder, *arguments, cores=8, **changes):
+def install(source, folder):
+    """A new environment that has the package from `source`, and borrows our dependencies."""
+    venv.create(folder, symlinks=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([folder / "bin/python", *pip, "--ignore-installed", source], check=True)
+    return packages / "dcrf_bench"
+
+
+def start(folder, *arguments, cores=8, **changes):
     (folder / "study.yaml").write_text(yaml.safe_dump(STUDY | changes))
-    command = [sys.executable, "-m", "snakemake", *arguments, f"--cores={cores}"]
-    done = subprocess.run(
+    command = [folder.parent / "env/bin/python", "-m", "snakemake", *arguments, f"--cores={cores}"]
+    return subprocess.Popen(
         [*command, "--configfile=study.yaml"],
         cwd=folder,
-        env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba")},
-        capture_output=True,
+        env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
+        start_new_session=True,
     )
-    return done.returncode, done.stdout + done.stderr
+
+
+def snakemake(folder, *arguments, **changes):
+    process = start(folder, *arguments, **changes)
+    log = process.communicate()[0]
+    return process.returncode, log
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("a study")
-    for name in ("workflow", "profiles"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, folder)
-    write_bach10(folder / "my recordings", songs=3, seconds=1)
+    """A study that was killed while it trained, and then finished."""
+    top = tmp_path_factory.mktemp("lab")
+    build = ["-m", "hatchling", "build", "--target=wheel", f"--directory={top}"]
+    subprocess.run([sys.executable, *build], cwd=ROOT, check=True)
+    install(next(top.glob("*.whl")), top / "env")
+    folder = top / "a study"
+    subprocess.run([top / "env/bin/dcrf-bench", "init", folder], check=True)
+    write_custom(folder / "my recordings", SONGS)
+    with start(folder) as first:
+        assert any(": Training " in line for line in first.stdout)
+        os.killpg(first.pid, signal.SIGKILL)
     status, log = snakemake(folder)
     assert status == 0, log
+    assert str(ROOT / "workflow") not in log
     return folder
 
 
 def test_every_stage_leaves_its_results(folder):
     metrics = pd.read_csv(folder / "results/tiny/metrics.csv", keep_default_na=False)
     test = metrics[(metrics.experiment == "modules") & (metrics.split == "test")]
-    assert len(test.groupby(["temporal", "seed", "sir_db"])) == len(test) == 5 * 2 * 2
+    assert len(test.groupby(["temporal", "seed", "sir_db"])) == len(test) == 2 * 2
 
     pairs = pd.read_csv(folder / "results/tiny/pairs.csv.gz")
+    assert set(pairs.song) == {SONGS[0], SONGS[2]}
+    assert not (folder / "x").exists()
     pairs = pairs[pairs.split == "test"].groupby(["evaluation", "sir_db"])
-    assert set(pairs.size()) == {12}
     pooled = (pairs.correct.sum() / pairs.active.sum()).to_dict()
     assert pooled == pytest.approx(test.set_index(["evaluation", "sir_db"]).accuracy.to_dict())
 
     figures = {path.stem for path in (folder / "reports/tiny/figures").glob("*.pdf")}
     assert figures >= {"modules.sir", "gamma_tuning.trials", "transition_profile", "temperatures"}
     runs = live_runs(folder / "results", "tiny")
-    assert sorted(run.data.tags["kind"] for run in runs) == ["run"] * 10 + ["search", "trial"]
+    assert sorted(run.data.tags["kind"] for run in runs) == ["run", "run", "search", "trial"]
     assert "my recordings" not in (folder / "results/tiny/study.json").read_text(encoding="utf-8")
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(folder, tmp_path):
+    clone = tmp_path / "clone"
+    for name in ("src", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for path in filter(Path.is_file, ROOT.iterdir()):
+        if path.name != ".git":
+            shutil.copy(path, clone)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
+        subprocess.run(["git", *command], cwd=clone, check=True, capture_output=True)
+
+    def contents(package):
+        paths = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+        return {path.relative_to(package): path.read_bytes() for path in paths if path.is_file()}
+
+    from_git = contents(install(f"git+{clone.as_uri()}", tmp_path / "env"))
+    assert Path("template/workflow/rules/runs.smk") in from_git
+    assert from_git == contents(next(folder.parent.glob("env/lib/*/site-packages/dcrf_bench")))
 
 
 def test_a_second_run_does_nothing_whatever_the_cores(folder):
@@ -83,16 +133,26 @@ def test_a_second_run_does_nothing_whatever_the_cores(folder):
     assert "Nothing to be done" in snakemake(folder, cores=1, device="auto")[1]
 
 
-def test_a_forced_rerun_gives_the_same_numbers_and_one_mlflow_run(folder):
-    record = next(folder.glob("results/tiny/runs/dcrf-seed1-*/run.json"))
-    before = read_json(record)["curve"], (folder / "results/tiny/metrics.csv").read_bytes()
-    status, log = snakemake(folder, "all", "--forcerun", str(record.relative_to(folder)))
+def test_a_copy_with_its_times_upside_down_trains_and_tests_nothing(folder):
+    copy = shutil.copytree(folder, folder.with_name("copy"), copy_function=shutil.copy)
+    for path in copy.glob("results/tiny/evaluations/*"):
+        os.utime(path, (1e9, 1e9))
+    status, log = snakemake(copy)
+    assert status == 0, log
+    assert not re.search(": (Training|Evaluating|Caching|Tuning) ", log)
+    runs = live_runs(copy / "results", "tiny")
+    assert all(run.info.artifact_uri.startswith(copy.as_uri()) for run in runs)
+
+
+def test_damaged_weights_are_trained_again_to_the_same_numbers_and_one_mlflow_run(folder):
+    record = next(folder.glob("results/tiny/runs/*-seed1-*/run.json"))
+    metrics = folder / "results/tiny/metrics.csv"
+    before = read_json(record)["curve"], metrics.read_bytes()
+    os.truncate(record.with_name("weights.pt"), 100)
+    status, log = snakemake(folder)
     assert status == 0, log
     assert log.count(": Training ") == 1
-    assert (
-        read_json(record)["curve"],
-        (folder / "results/tiny/metrics.csv").read_bytes(),
-    ) == before
+    assert (read_json(record)["curve"], metrics.read_bytes()) == before
     names = [run.info.run_name for run in live_runs(folder / "results", "tiny")]
     assert names.count(record.parent.name) == 1
 
@@ -111,7 +171,7 @@ def test_one_more_variant_trains_only_itself_even_without_the_feature_cache(fold
     ("changes", "first_job"),
     [
         ({"training": STUDY["training"] | {"epochs": 3}}, "Tuning round"),
-        ({"split": {"test": [BACH10_SONGS[1]]}}, "Listing and splitting"),
+        ({"split": {"test": ["c"]}}, "Checking the data"),
     ],
 )
 def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(folder, changes, first_job):
@@ -119,17 +179,12 @@ def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(folder, chang
 
 
 def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
-    restore(Results.load(folder / "results/tiny"), folder / "results/copy")
-    for name in ("manifests", "proposals"):  # so that a dry run can plan to the end
-        shutil.copytree(
-            folder / "results/tiny" / name,
-            folder / "results/copy" / name,
-            copy_function=shutil.copy,
-        )
-    trained = re.findall(
-        r": Training \w+-(seed\d)", snakemake(folder, "--dry-run", study="copy")[1]
-    )
-    assert trained == ["seed0"] * 5
+    restored = folder / "results/restored"
+    restore(Results.load(folder / "results/tiny"), restored)
+    for name in ("checks", "manifests", "proposals"):  # so that a dry run can plan to the end
+        shutil.copytree(folder / "results/tiny" / name, restored / name, copy_function=shutil.copy)
+    log = snakemake(folder, "--dry-run", study="restored")[1]
+    assert re.findall(r": Training \w+-(seed\d)", log) == ["seed0"]
 
 
 def test_a_study_that_is_running_is_not_started_twice(folder):
@@ -140,9 +195,16 @@ def test_a_study_that_is_running_is_not_started_twice(folder):
     assert not list(folder.glob("results/tiny/runs/*seed2*"))
 
 
-def test_bad_settings_stop_the_workflow_before_any_job(folder):
-    status, log = snakemake(folder, study="bad", model={"gama": 1})
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": {"gama": 1}}, "model.gama: unknown setting"),
+        ({"split": {"test": ["d"]}, "toy": {}}, "split.test: there is no song 'd'"),
+    ],
+)
+def test_the_checks_stop_the_workflow_before_any_other_job(folder, changes, message):
+    status, log = snakemake(folder, study="bad", **changes)
     assert status != 0
-    assert "model.gama: unknown setting" in log
-    assert "Traceback" not in log
-    assert not (folder / "results/bad").exists()
+    assert message in log
+    assert "most recent call last" not in log
+    assert not list(folder.glob("results/bad/*/*"))

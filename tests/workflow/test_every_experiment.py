@@ -3,7 +3,6 @@
 import contextlib
 import html
 import re
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -13,12 +12,11 @@ from snakemake.utils import update_config
 
 from dcrf_bench.cli import main
 from dcrf_bench.files import read_json, write_json
-from dcrf_bench.planning.plan import Plan
 from dcrf_bench.results import Results
-from dcrf_bench.settings.jobs import JOBS
 from dcrf_bench.settings.loading import load_study
 from dcrf_bench.tracking.entries import entries
 from tests.fixtures import write_bach10, write_choralebricks
+from tests.studies import run_study
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,24 +55,10 @@ def tiny_study():
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
 
-    def make(job):
-        if not job.output.exists():
-            jobs = plan.planner.jobs.values()
-            makers = {each.output: each for each in jobs}
-            makers |= {each.weights: each for each in jobs if each.stage == "train"}
-            for path in job.inputs:
-                make(makers[path])
-            job.output.parent.mkdir(parents=True, exist_ok=True)
-            as_sent = JOBS[job.stage].model_validate_json(job.model_dump_json())
-            import_module(f"dcrf_bench.stages.{job.stage}").run(as_sent)
-
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setenv("BACH10_PATH", str(write_bach10(folder / "bach10", songs=10, seconds=0.8)))
         patch.setenv("CHORALEDB_PATH", str(write_choralebricks(folder / "bricks")))
-        plan = Plan(tiny_study(), wait_for=make)
-        summaries = [plan.summary(stage) for stage in ("collect", "illustrate")]
-        for job in [*plan.planner.jobs.values(), *summaries]:
-            make(job)
+        run_study(tiny_study())
     return Results.load(folder / "results/bach10")
 
 

@@ -3,8 +3,20 @@ checkpoint download:
         DOWNLOADS / "{id}.complete",
     params:
         job=description_of("download"),
+    localrule: True  # compute nodes often have no internet
     message:
         "Downloading {wildcards.id}"
+    shell:
+        RUN_JOB
+
+
+checkpoint check:
+    output:
+        RESULTS / "checks/{id}.txt",
+    params:
+        job=description_of("check"),
+    message:
+        "Checking the data and the models"
     shell:
         RUN_JOB
 
@@ -15,6 +27,7 @@ checkpoint manifest:
     params:
         job=description_of("manifest"),
     priority: 1  # its runs cannot be planned before it
+    localrule: True
     message:
         "Listing and splitting {wildcards.id}"
     shell:

@@ -10,6 +10,11 @@ def example_inputs(wildcards):
     return [*first.run.train, song, *(row.run.weights for row in shown)]
 
 
+def toy_inputs(wildcards):
+    wait_for(plan.check())
+    return [plan.toy.output] if plan.toy else []
+
+
 # Trains and tests, and leaves the tables and the report as they are.
 rule runs:
     input:
@@ -19,7 +24,7 @@ rule runs:
 rule collect:
     input:
         *EXPERIMENTS,
-        [plan.toy.output] if plan.toy else [],
+        toy_inputs,
     output:
         summary=RESULTS / "study.json",
         tables=[RESULTS / name for name in TABLES],
@@ -67,9 +72,26 @@ rule track:
         rules.collect.output,
         rules.illustrate.output,
     output:
-        touch(RESULTS / ".tracked"),
-    localrule: True
+        RESULTS / ".tracked",
+    params:
+        job=description_without_id("track"),
+    localrule: True  # only one machine may write an SQLite file
     message:
         "Bringing MLflow up to date"
     shell:
-        COMMAND + " track {RESULTS:q}"
+        RUN_JOB
+
+
+rule verdict:
+    input:
+        rules.report.output,
+        rules.track.output,
+    output:
+        RESULTS / ".sound",
+    params:
+        job=description_without_id("verdict"),
+    localrule: True
+    message:
+        "Looking for runs that diverged"
+    shell:
+        RUN_JOB

@@ -8,7 +8,7 @@ checkpoint propose:
         job=description_of("propose"),
     # The rounds follow one another, so they go first and other runs fill the idle cores.
     priority: 1
-    localrule: True
+    localrule: True  # only one machine may write an SQLite file
     message:
         "Tuning round {wildcards.id}"
     shell:

@@ -8,6 +8,10 @@ import torch
 from torch import Tensor
 
 
+class UndefinedScores(ValueError, FloatingPointError):
+    """A NaN, +inf, or no legal path: bad input to the layer, and divergence to a training loop."""
+
+
 @dataclass(frozen=True)
 class Chain:
     """Contiguous float32 or float64 inputs. Padding may hold anything, NaN included.
@@ -38,7 +42,9 @@ class Chain:
         scores, padding = scores.detach().contiguous(), padding_mask(lengths, scores.shape[1])
         lowest, highest = torch.stack(transitions.aminmax()).tolist()
         if not highest < math.inf:
-            raise ValueError("transitions hold NaN or +inf; write a forbidden transition as -inf")
+            raise UndefinedScores(
+                "transitions hold NaN or +inf; write a forbidden transition as -inf"
+            )
         peak = highest if highest > -math.inf else 0.0
         return cls(
             scores=scores,
@@ -74,13 +80,15 @@ class Chain:
         if (found := first(~self.peaks.isfinite())) is not None:
             item, frame = found
             if self.peaks[found] == -math.inf:
-                raise ValueError(f"batch item {item} has no legal path: frame {frame} is all -inf")
-            raise ValueError(f"batch item {item} has a NaN or +inf score in frame {frame}")
+                raise UndefinedScores(
+                    f"batch item {item} has no legal path: frame {frame} is all -inf"
+                )
+            raise UndefinedScores(f"batch item {item} has a NaN or +inf score in frame {frame}")
 
 
 def check_paths_exist(totals: Tensor) -> None:
     if (found := first(totals == -math.inf)) is not None:
-        raise ValueError(f"batch item {found[0]} has no legal path: every path scores -inf")
+        raise UndefinedScores(f"batch item {found[0]} has no legal path: every path scores -inf")
 
 
 def first(mask: Tensor) -> tuple[int, ...] | None:

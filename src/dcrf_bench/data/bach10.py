@@ -28,7 +28,7 @@ _HOP_SECONDS = 0.01
 def release(dataset: DatasetSettings) -> str:
     """Copies differ only in their sample rate."""
     stem = _stems(_song_folders(dataset)[0], dataset)[0]
-    return f"{stem.sample_rate() / 1000:g} kHz"
+    return f"{stem.read().sample_rate / 1000:g} kHz"
 
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:

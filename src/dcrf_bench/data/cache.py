@@ -8,7 +8,7 @@ import numpy as np
 from dcrf_bench.files import replacing
 
 INACTIVE = -1
-BACKGROUND = "background"  # the voice of a track that has no pitch, such as noise
+BACKGROUND = ""  # the voice of a track that has no pitch, such as noise; no user's voice is empty
 
 
 @dataclass(frozen=True)

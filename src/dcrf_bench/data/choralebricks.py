@@ -150,15 +150,15 @@ def _stems(dataset: DatasetSettings, song_id: str) -> list[Stem]:
 def _read_notes(path: Path) -> Notes:
     table = read_table(path, _NOTES_1_1, _NOTES_1_0)
     if table.columns == _NOTES_1_1:
-        starts, ends, pitches = table.numbers().T
+        starts, ends, pitches = np.array(table.numbers())
         return from_notes(starts, ends, pitches, str(path))
-    starts, durations, hz = table.numbers().T
+    starts, durations, hz = np.array(table.numbers())
     return from_notes(starts, starts + durations, _to_midi(hz), str(path))
 
 
 def _read_f0(path: Path) -> Notes:
     # In order of time and each row once: the makers' F0 exports can repeat a row.
-    seconds, hz = np.unique(read_table(path, *_F0_LAYOUTS).numbers(), axis=0).T
+    seconds, hz = np.unique(read_table(path, *_F0_LAYOUTS).numbers(), axis=1)
     return from_f0(seconds, _to_midi(hz), str(path))
 
 

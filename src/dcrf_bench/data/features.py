@@ -22,7 +22,7 @@ def compute_song(dataset: DatasetSettings, song_id: str, features: FeatureSettin
 
 def analyse(song_id: str, recordings: list[Recording], features: FeatureSettings) -> SongFeatures:
     """The spectra, frame labels and correlations of recordings that were played together."""
-    _check(recordings)
+    check_recordings(recordings)
     waves = _at_unit_level(recordings, features.sample_rate)
     cqt = spectra_of(waves, features)
     frame_seconds = np.arange(cqt.shape[2]) * features.hop / features.sample_rate
@@ -70,7 +70,7 @@ def _seconds(recording: Recording) -> float:
     return len(recording.samples) / recording.sample_rate
 
 
-def _check(recordings: list[Recording]) -> None:
+def check_recordings(recordings: list[Recording]) -> None:
     longest = max(recordings, key=_seconds)
     for recording in recordings:
         samples, source, seconds = recording.samples, recording.source, _seconds(recording)

@@ -19,6 +19,7 @@ class Notes:
     start_seconds: np.ndarray
     end_seconds: np.ndarray
     pitches: np.ndarray  # int16: MIDI
+    unrounded: np.ndarray | None = None
 
     def at(self, seconds: np.ndarray) -> np.ndarray:
         """The pitch at each of these rising times, or INACTIVE. In an overlap the later wins."""
@@ -51,7 +52,8 @@ def from_notes(starts: ArrayLike, ends: ArrayLike, midi: ArrayLike, source: str)
         )
     order = np.argsort(start, kind="stable")
     # To the microsecond, so that rounding error cannot decide a frame that lies on a boundary.
-    return Notes(start[order].round(6), end[order].round(6), np.rint(pitch[order]).astype(np.int16))
+    start, end, pitch = start[order].round(6), end[order].round(6), pitch[order]
+    return Notes(start, end, np.rint(pitch).astype(np.int16), pitch)
 
 
 def from_f0(seconds: np.ndarray, midi: np.ndarray, source: str) -> Notes:

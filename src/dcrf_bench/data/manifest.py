@@ -9,7 +9,7 @@ Split = Literal["train", "validation", "test"]
 
 class TrackEntry(BaseModel):
     name: str  # unique within its song
-    voice: Literal["S", "A", "T", "B"]
+    voice: str
     instrument: str
     digest: str  # of the contents of its audio and labels
 

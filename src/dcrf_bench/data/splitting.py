@@ -6,8 +6,7 @@ from dcrf_bench.data.manifest import Split
 from dcrf_bench.errors import InputError
 from dcrf_bench.settings.run import SplitSettings
 
-_TEST_SONGS = 3
-_VALIDATION_SONGS = 1
+_TEST_TENTHS, _VALIDATION_TENTHS = 3, 1
 _SPLITS: tuple[Split, ...] = ("test", "validation", "train")
 
 
@@ -27,15 +26,20 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
 
     songs = sorted(tunes)
     if lists.test is None:
-        fill("test", songs, _TEST_SONGS)
+        fill("test", songs, _share(songs, _TEST_TENTHS))
     if lists.validation is None:
         after = 1 + max((songs.index(s) for s in assigned if assigned[s] == "test"), default=-1)
-        fill("validation", songs[after:] + songs[:after], _VALIDATION_SONGS)
+        fill("validation", songs[after:] + songs[:after], _share(songs, _VALIDATION_TENTHS))
     if lists.train is None:
         fill("train", songs, len(songs))
 
     for split in _SPLITS:
         if split not in assigned.values():
+            if (count := len(set(tunes.values()))) < len(_SPLITS):
+                raise InputError(
+                    f"no song is left for split.{split}: training, validation and test need three "
+                    f"songs of different tunes, and there are {count}"
+                )
             raise InputError(
                 f"no song is left for split.{split}: share out {', '.join(songs)} "
                 "with split.train, split.validation and split.test"
@@ -48,6 +52,10 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
     for song in training[lists.train_songs or len(training) :]:
         del assigned[song]
     return assigned
+
+
+def _share(songs: list[str], tenths: int) -> int:
+    return max(1, (len(songs) * tenths + 5) // 10)
 
 
 def _fold_lists(tunes: Mapping[str, str], fold: int, lists: SplitSettings) -> SplitSettings:

@@ -4,11 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import soundfile
-
+from dcrf_bench.data.audio import read_mono
 from dcrf_bench.data.labels import Notes
 from dcrf_bench.data.manifest import TrackEntry
-from dcrf_bench.data.tracks import Recording, Voice
+from dcrf_bench.data.tracks import Recording
 from dcrf_bench.errors import InputError
 from dcrf_bench.settings.catalogue import DATASETS
 from dcrf_bench.settings.run import DatasetSettings
@@ -21,7 +20,7 @@ def root_of(dataset: DatasetSettings) -> Path:
     if dataset.root is None:
         raise InputError(f"no folder is set: {advice}")
     root = Path(dataset.root).expanduser()
-    if not root.is_dir():
+    if not root.exists():
         raise InputError(f"{root} is not a folder: {advice}")
     return root
 
@@ -29,7 +28,7 @@ def root_of(dataset: DatasetSettings) -> Path:
 @dataclass(frozen=True)
 class Stem:
     name: str
-    voice: Voice
+    voice: str
     instrument: str
     audio: Path
     notes: Notes
@@ -45,20 +44,5 @@ class Stem:
             name=self.name, voice=self.voice, instrument=self.instrument, digest=digest.hexdigest()
         )
 
-    def sample_rate(self) -> int:
-        try:
-            return soundfile.info(self.audio).samplerate
-        except soundfile.LibsndfileError as error:
-            raise self._unreadable(error) from error
-
     def read(self) -> Recording:
-        try:
-            channels, rate = soundfile.read(self.audio, dtype="float32", always_2d=True)
-        except soundfile.LibsndfileError as error:
-            raise self._unreadable(error) from error
-        samples = channels.mean(axis=1)
-        return Recording(self.name, self.voice, str(self.audio), samples, rate, self.notes)
-
-    def _unreadable(self, error: soundfile.LibsndfileError) -> InputError:
-        cause = error.error_string if self.audio.exists() else "No such file"
-        return InputError(f"cannot read {self.audio} as audio: {cause}")
+        return Recording(self.name, self.voice, str(self.audio), *read_mono(self.audio), self.notes)

@@ -3,69 +3,82 @@
 import csv
 import io
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
+from dcrf_bench.errors import InputError, refuse_rows
 
-from dcrf_bench.errors import InputError
-
-_SEPARATORS = ";,\t"
+SEPARATORS = ";,\t"
+MOST_MEGABYTES = 200
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)?|\.\d+|\d+\.)([eE][-+]?\d+)?")
+Rows = dict[int, list[str]]  # by line number
 
 
 @dataclass(frozen=True)
 class Table:
-    """The wanted columns of a file. Every cell has text."""
+    """The wanted columns of a file."""
 
     path: Path
     columns: tuple[str, ...]
-    rows: dict[int, list[str]]  # by line number
+    rows: Rows
 
-    def numbers(self) -> np.ndarray:
-        """(rows, columns) of finite floats."""
+    def numbers(self) -> list[list[float]]:
+        """A list of finite floats for each column."""
         # Beside decimal points a comma would be grouping thousands, or a slip. Neither is guessed.
         points = any("." in cell for row in self.rows.values() for cell in row)
-        values = []
+        values: list[list[float]] = [[] for _ in self.columns]
+        problems = []
         for line, row in self.rows.items():
-            for column, cell in zip(self.columns, row, strict=True):
-                try:
-                    value = float(cell if points else cell.replace(",", "."))
-                except ValueError:
-                    value = math.nan
-                if not math.isfinite(value):
-                    raise InputError(
-                        f"{self.path}, line {line}: {column} is {cell!r}. Expected a plain "
-                        "number, with the same decimal mark as the rest of the file"
+            for column, cell, found in zip(self.columns, row, values, strict=True):
+                plain = NUMBER.fullmatch(cell) and not (points and "," in cell)
+                found.append(float(cell.replace(",", ".")) if plain else math.nan)
+                if not cell:
+                    problems.append(f"line {line}: {column} is empty")
+                elif not math.isfinite(found[-1]):
+                    problems.append(
+                        f"line {line}: {column} is {cell!r}. Expected a plain number, "
+                        "with the same decimal mark as the rest of the file"
                     )
-                values.append(value)
-        return np.reshape(values, (len(self.rows), len(self.columns)))
+        refuse_rows(self.path, problems)
+        return values
 
 
-def read_table(path: Path, *layouts: tuple[str, ...]) -> Table:
-    """Read the columns of whichever of these layouts the file's header has."""
-    try:
-        # Spreadsheets may save free text in any encoding. The columns that we read are ASCII.
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    lines = io.StringIO(text).readlines()
+def read_table(path: Path, *layouts: tuple[str, ...], full: bool = True) -> Table:
+    """Read the columns of the first of these layouts that the file's header has.
+
+    With `full`, an empty cell is an error.
+    """
+    lines = read_lines(path)
     for number, line in enumerate(lines, start=1):
-        for separator in _SEPARATORS:
+        for separator in SEPARATORS:
             header = [cell.strip().strip('"').strip().lower() for cell in line.split(separator)]
             for columns in layouts:
                 if all(column.lower() in header for column in columns):
-                    rows = _split(path, lines[number:], separator, header_line=number)
-                    return Table(path, columns, _pick(path, rows, header, columns))
-    expected = " or ".join(f"({', '.join(columns)})" for columns in layouts)
+                    rows = split(path, lines[number:], separator, header_line=number)
+                    table = Table(path, columns, pick(path, rows, header, columns))
+                    refuse_rows(path, list(_gaps(table)) if full else [])
+                    return table
+    expected = " or ".join(f"({', '.join(columns)})" for columns in layouts[-2:])
     raise InputError(
         f"{path}: expected UTF-8 text with a header that has the columns {expected}, "
-        f"separated by semicolons, commas or tabs, but the file starts with {text[:60]!r}"
+        f"separated by semicolons, commas or tabs, but the file starts with {''.join(lines)[:60]!r}"
     )
 
 
-def _split(path: Path, lines: list[str], separator: str, header_line: int) -> dict[int, list[str]]:
-    """The rows that are not blank, by line number."""
+def read_lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MOST_MEGABYTES * 1e6:
+            raise InputError(f"{path} is too large for a table: the limit is {MOST_MEGABYTES} MB")
+        # Spreadsheets may save free text in any encoding, in columns that are not read.
+        return io.StringIO(path.read_text(encoding="utf-8-sig", errors="replace")).readlines()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def split(path: Path, lines: list[str], separator: str, header_line: int = 0) -> Rows:
+    """The rows that are not blank."""
     # Without strict, a quote that is never closed would swallow the rest of the file.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows = {}
@@ -83,19 +96,22 @@ def _split(path: Path, lines: list[str], separator: str, header_line: int) -> di
     return rows
 
 
-def _pick(
-    path: Path, rows: dict[int, list[str]], header: list[str], columns: Sequence[str]
-) -> dict[int, list[str]]:
+def pick(path: Path, rows: Rows, header: list[str], columns: Sequence[str]) -> Rows:
     for column in columns:
         if header.count(column.lower()) > 1:
             raise InputError(f"{path}: the header has {column} more than once")
     places = [header.index(column.lower()) for column in columns]
     width = max(place for place, name in enumerate(header, start=1) if name)
-    picked = {}
-    for line, cells in rows.items():
-        if any(cells[width:]):
-            raise InputError(f"{path}, line {line}: more cells than the header's {width} columns")
-        picked[line] = [cells[place] if place < len(cells) else "" for place in places]
-        if "" in picked[line]:
-            raise InputError(f"{path}, line {line}: {columns[picked[line].index('')]} is empty")
-    return picked
+    too_wide = (line for line, cells in rows.items() if any(cells[width:]))
+    refuse_rows(path, [f"line {n}: more cells than the header's {width} columns" for n in too_wide])
+    return {
+        line: [cells[place] if place < len(cells) else "" for place in places]
+        for line, cells in rows.items()
+    }
+
+
+def _gaps(table: Table) -> Iterable[str]:
+    for line, cells in table.rows.items():
+        for column, cell in zip(table.columns, cells, strict=True):
+            if not cell:
+                yield f"line {line}: {column} is empty"

@@ -27,7 +27,7 @@ class Recording:
     """One instrument playing one voice."""
 
     name: str
-    voice: Voice
+    voice: str
     source: str  # what an error calls it, such as its file
     samples: np.ndarray  # mono
     sample_rate: int

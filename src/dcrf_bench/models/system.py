@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import Batch
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.run import RunSettings
 
 
@@ -53,7 +52,7 @@ class System(nn.Module):
 
 def build_system(settings: RunSettings) -> System:
     # By name, so that no system's source counts as part of another's.
-    return import_module(TEMPORAL_MODULES[settings.model.temporal].module).build(settings)
+    return import_module(settings.system.module).build(settings)
 
 
 def cross_entropy(log_probabilities: Tensor, labels: Tensor) -> Tensor:

@@ -7,13 +7,24 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+from dcrf_bench.errors import InputError
 from dcrf_bench.files import read_json
-from dcrf_bench.planning.identity import digest, source_digest
-from dcrf_bench.planning.planner import Planner, named_root
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.identity import digest, source_digest
+from dcrf_bench.planning.needs import needs_of
+from dcrf_bench.planning.planner import Planner
+from dcrf_bench.planning.roots import named_root
 from dcrf_bench.settings.experiment import Tuning
-from dcrf_bench.settings.jobs import JOBS, CostJob, EvaluateJob, Job, ProposeJob, TrainJob, Trial
-from dcrf_bench.settings.keys import changed, flatten
+from dcrf_bench.settings.jobs import (
+    JOBS,
+    CheckJob,
+    CostJob,
+    EvaluateJob,
+    Job,
+    ProposeJob,
+    TrainJob,
+    Trial,
+)
+from dcrf_bench.settings.keys import changed, flatten, training_settings
 from dcrf_bench.settings.study import Study, Variant
 
 MOST_SHOWN = 6
@@ -47,19 +58,20 @@ class Search:
     id: str  # the same however many trials it has
     variant: Variant
     trials: list[Trial]
-    scores: list[float]
+    scores: list[float | None]  # None where a trial diverged
 
     @property
-    def best(self) -> int:
-        return self.scores.index(max(self.scores))
+    def best(self) -> int | None:
+        finished = [score for score in self.scores if score is not None]
+        return self.scores.index(max(finished)) if finished else None
 
     @property
     def choice(self) -> dict[str, int | float]:
-        return self.trials[self.best].point
+        return {} if self.best is None else self.trials[self.best].point
 
 
 def _seeds(variant: Variant, count: int) -> range:
-    return range(count if TEMPORAL_MODULES[variant.settings.model.temporal].seeded else 1)
+    return range(count if variant.settings.system.seeded else 1)
 
 
 def _first_seeds(results: list[Result]) -> list[Result]:
@@ -79,14 +91,10 @@ class Plan:
         self.searches = cache(self._searches)
         self._shown_runs: set[str] = set()
         self.toy = study.toy and self.planner.toy(study.toy)
-        runs = [variant.settings for name in study.enabled for variant in study.variants(name)]
-        tested = {
-            self.planner.tested_on(settings, condition)[0]
-            for settings in runs
-            for condition in settings.evaluation.conditions.values()
-        }
-        for dataset in tested | {settings.dataset for settings in runs}:
+        self.needs = needs_of(study)
+        for dataset in {use.dataset for use in self.needs.data}:
             named_root(dataset)  # a missing folder is refused before any job starts
+        self.check = cache(self._check)
 
     def outputs(self, experiment: str) -> list[Path]:
         """Every file that an experiment's tables are made from."""
@@ -103,6 +111,8 @@ class Plan:
         """
         if self._must_run(job):
             return job.inputs
+        if isinstance(job, TrainJob):  # whatever the times of the files, as after a copy
+            return []
         return [path for path in job.inputs if path.parent.name not in CACHES]
 
     def _must_run(self, job: Job) -> bool:
@@ -136,15 +146,32 @@ class Plan:
         """A job by its id, also in a process that has not planned it yet."""
         if (stage, name) not in self.planner.jobs:
             fresh = Plan(self.study)
+            with suppress(Pending):
+                fresh.check()
             for experiment in self.study.enabled:
                 with suppress(Pending):
                     fresh.results(experiment)
             self.planner.jobs |= fresh.planner.jobs
+        if (stage, name) not in self.planner.jobs:
+            raise InputError(
+                f"the study has no job {name} any more: its settings, data or code were changed "
+                "while it ran. Give the same command again"
+            )
         return self.planner.jobs[stage, name]
+
+    def _check(self) -> CheckJob:
+        """The checks of `dcrf-bench check`, which are repeated only if what they see changes."""
+        planner = self.planner
+        data = {digest(str(use), planner.located(use.dataset)[1]) for use in self.needs.data}
+        models = {
+            digest(training_settings(run), planner.own_model(run)) for run in self.needs.models
+        }
+        key = digest(sorted(data), sorted(models), source_digest("dcrf_bench.stages.check"))
+        return planner.add(CheckJob(folder=planner.folder, id=key, study=self.study))
 
     def _results(self, experiment: str) -> list[Result]:
         variants = [(variant, False) for variant in self._variants(experiment)]
-        for search in self.searches(experiment):
+        for search in filter(lambda search: search.choice, self.searches(experiment)):
             settings = changed(search.variant.settings, search.choice)
             changes = search.variant.changes | search.choice
             variants.append((replace(search.variant, changes=changes, settings=settings), True))

@@ -1,6 +1,5 @@
 """The jobs that one run needs, each with an id that says exactly what it depends on."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,8 +7,10 @@ from typing import Any, TypeVar
 
 from dcrf_bench.data.manifest import Manifest, Split
 from dcrf_bench.errors import InputError
-from dcrf_bench.planning.identity import digest, folder_stamp, source_digest
-from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
+from dcrf_bench.identity import digest, source_digest, user_source
+from dcrf_bench.planning.needs import tested_on
+from dcrf_bench.planning.roots import DOWNLOADS, download_name, named_root, root_stamp
+from dcrf_bench.settings.catalogue import DATASETS
 from dcrf_bench.settings.jobs import (
     AlterJob,
     CostJob,
@@ -35,27 +36,7 @@ from dcrf_bench.settings.study import Study
 from dcrf_bench.settings.toy import ToySettings
 
 J = TypeVar("J", bound=Job)
-DOWNLOADS = Path("data")
 _DEFAULTS = flatten(RunSettings())
-
-
-def named_root(dataset: DatasetSettings) -> Path | None:
-    """The folder that the settings or the environment name, if the dataset takes one."""
-    entry = DATASETS[dataset.name]
-    if entry.root_variable is None:
-        return None
-    named = dataset.root or os.environ.get(entry.root_variable)
-    if not named:
-        if dataset.name == "choralebricks":
-            return None
-        raise InputError(
-            f"dataset.root: name the {entry.title} folder there, or in {entry.root_variable}"
-        )
-    root = Path(named).expanduser()
-    if not root.is_dir():
-        key = "dataset.root" if dataset.root else entry.root_variable
-        raise InputError(f"{key}: {named!r} is not a folder")
-    return root
 
 
 class Planner:
@@ -71,7 +52,8 @@ class Planner:
         self.wait_for = wait_for
         self.jobs: dict[tuple[str, str], Job] = {}
         self.manifest = cache(self._manifest)
-        self._located = cache(self._locate)
+        self.located = cache(self._locate)
+        self._user_source = cache(user_source)
         self._features = cache(self._song_features)
 
     def add(self, job: J) -> J:
@@ -79,15 +61,16 @@ class Planner:
         return job
 
     def train(self, settings: RunSettings, seed: int) -> TrainJob:
-        entry = TEMPORAL_MODULES[settings.model.temporal]
+        entry = settings.system
         parent = None
         if entry.starts_from:
             parent = self.train(changed(settings, {"model.temporal": entry.starts_from}), seed)
-        settings = self._with_epoch_length(_without_unread(settings))
+        settings = self._with_epoch_length(self._for_its_system(settings))
         settings = settings.model_copy(update={"evaluation": EvaluationSettings()})
         train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
         source = source_digest("dcrf_bench.stages.train", entry.module, entry.trainer)
         data = _stems(train), _stems(validation)
+        source += "".join(self.own_model(settings))
         key = digest(training_settings(settings), seed, data, source, parent and parent.id)
         return self.add(
             TrainJob(
@@ -101,7 +84,7 @@ class Planner:
 
     def evaluate(self, settings: RunSettings, run: TrainJob) -> EvaluateJob:
         gamma = settings.evaluation.gamma or settings.model.gamma
-        settings = _without_unread(changed(settings, {"evaluation.gamma": gamma}))
+        settings = self._for_its_system(changed(settings, {"evaluation.gamma": gamma}))
         evaluation = settings.evaluation
         tests = {
             name: self._test_songs(settings, way) for name, way in evaluation.conditions.items()
@@ -130,17 +113,18 @@ class Planner:
         """The feature files of one split."""
         return self._features(settings.dataset, settings.split, settings.features, split)
 
-    def tested_on(
-        self, settings: RunSettings, condition: Condition
-    ) -> tuple[DatasetSettings, SplitSettings]:
-        """A dataset's folder and split are the run's if it is the run's, else the study's."""
-        for owner in (settings, self.study):
-            if condition.dataset in (None, owner.dataset.name):
-                return owner.dataset, owner.split
-        return DatasetSettings.model_validate({"name": condition.dataset}), SplitSettings()
+    def own_model(self, settings: RunSettings) -> list[str]:
+        """What a user's model adds to an id: its code, and that of ours which it imports."""
+        model = settings.models.get(settings.model.temporal)
+        if model is None:
+            return []
+        code, ours = self._user_source(model.file)
+        return [code, model.class_name, model.role, source_digest(*ours)]
 
     def _test_songs(self, settings: RunSettings, condition: Condition) -> list[Path]:
-        paths = self._features(*self.tested_on(settings, condition), settings.features, "test")
+        paths = self._features(
+            *tested_on(self.study, settings, condition), settings.features, "test"
+        )
         if condition.alteration == Alteration():
             return paths
         key = digest(condition.alteration.model_dump(), source_digest("dcrf_bench.stages.alter"))
@@ -155,6 +139,16 @@ class Planner:
             for path in paths
         )
         return [self.add(job).output for job in jobs]
+
+    def _for_its_system(self, settings: RunSettings) -> RunSettings:
+        """Reset what this system ignores, so that a new γ does not retrain a BiLSTM."""
+        own = {
+            name: model.model_copy(update={"code": self._user_source(model.file)[0]})
+            for name, model in settings.models.items()
+            if name == settings.model.temporal
+        }
+        settings = settings.model_copy(update={"models": own})
+        return changed(settings, {key: _DEFAULTS[key] for key in unread_settings(settings)})
 
     def _with_epoch_length(self, settings: RunSettings) -> RunSettings:
         """Fewer training songs keep the epoch's length, so that only the data differ."""
@@ -182,7 +176,7 @@ class Planner:
         """The dataset with its folder filled in, and a stamp of that folder."""
         root = named_root(dataset)
         if root is None and DATASETS[dataset.name].root_variable:
-            name = f"{dataset.name}-{dataset.md5[:8]}"
+            name = download_name(dataset)
             download = self.add(DownloadJob(folder=DOWNLOADS, id=name, dataset=dataset))
             self.wait_for(download)
             root = download.root
@@ -190,10 +184,10 @@ class Planner:
                 raise InputError(f"{root} is gone; delete {download.output} to download it again")
         if root is None:
             return dataset.model_copy(update={"root": None}), ""
-        return dataset.model_copy(update={"root": str(root)}), folder_stamp(root)
+        return dataset.model_copy(update={"root": str(root)}), root_stamp(dataset, root)
 
     def _manifest(self, dataset: DatasetSettings, split: SplitSettings) -> Manifest:
-        dataset, stamp = self._located(dataset)
+        dataset, stamp = self.located(dataset)
         source = source_digest("dcrf_bench.stages.manifest", DATASETS[dataset.name].module)
         key = digest(dataset.model_dump(), split.model_dump(), stamp, source)
         name = f"{dataset.name}-{key}"
@@ -208,7 +202,7 @@ class Planner:
         features: FeatureSettings,
         part: Split,
     ) -> list[Path]:
-        located, _ = self._located(dataset)
+        located, _ = self.located(dataset)
         source = source_digest("dcrf_bench.stages.features", DATASETS[dataset.name].module)
         paths = []
         for song in self.manifest(dataset, split).songs:
@@ -224,9 +218,3 @@ class Planner:
 
 def _stems(paths: list[Path]) -> list[str]:
     return [path.stem for path in paths]
-
-
-def _without_unread(settings: RunSettings) -> RunSettings:
-    """Reset what this temporal module ignores, so that a new γ does not retrain a BiLSTM."""
-    unread = unread_settings(settings.model.temporal)
-    return changed(settings, {key: _DEFAULTS[key] for key in unread})

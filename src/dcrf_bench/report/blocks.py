@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from dcrf_bench.results import not_a_formula
+
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -37,7 +39,7 @@ class Table:
         csv.parent.mkdir(parents=True, exist_ok=True)
         values = self.shown if self.values is None else self.values
         # The byte-order mark makes spreadsheets read γ as γ.
-        values.assign(data=self.data).map(not_a_formula).to_csv(
+        values.assign(data=self.data).map(not_a_formula).rename(columns=not_a_formula).to_csv(
             csv, index=False, encoding="utf-8-sig"
         )
         latex = (
@@ -81,7 +83,3 @@ class Section:
 
 def _latex(value: object) -> str:
     return str(value).translate(_LATEX)
-
-
-def not_a_formula(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

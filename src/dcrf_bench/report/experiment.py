@@ -1,6 +1,6 @@
 """One experiment's results, with its variants named for a reader."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,10 +9,11 @@ from dcrf_bench.results import Results
 from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
 
 PAPER_RATIOS = (20.0, 10.0, 5.0, 2.0)
+MOST_DRAWN = 8
 _SETTING_NAMES = {
     "model.gamma": "γ",
     "evaluation.gamma": "decoding γ",
-    "split.train_songs": "training chorales",
+    "split.train_songs": "training songs",
     "training.transition_lr_factor": "rate factor",
 }
 
@@ -120,6 +121,25 @@ class Experiment:
     @property
     def averaging(self) -> str:
         return averaging(self.metrics.seed.nunique())
+
+    def drawable(self) -> tuple["Experiment", str]:
+        """Few enough variants for one figure, and what its caption must then say."""
+        if len(self.variants) <= MOST_DRAWN + 3:
+            return self, ""
+        scores = self.validation.groupby("label", sort=False).accuracy.mean()
+        labels = {scores.index[0], *scores.iloc[1:].nlargest(MOST_DRAWN - 1).index}
+        few = replace(
+            self,
+            variants={
+                name: each for name, each in self.variants.items() if each["label"] in labels
+            },
+            metrics=self.metrics[self.metrics.label.isin(labels)],
+            curves=self.curves[self.curves.label.isin(labels)],
+        )
+        return few, (
+            f" Of {len(self.variants)} variants, these are the first and the "
+            f"{MOST_DRAWN - 1} best on validation."
+        )
 
     def test_means(self, sir_db: float) -> pd.Series:
         """By label, in the order of the variants."""

@@ -8,10 +8,10 @@ import pandas as pd
 
 from dcrf_bench.errors import InputError
 from dcrf_bench.files import replacing
-from dcrf_bench.report.blocks import not_a_formula
-from dcrf_bench.results import Results
+from dcrf_bench.results import Results, not_a_formula
 
 _PAIR = ["variant", "seed", "split", "condition", "sir_db", "song", "target", "interferer"]
+_COUNTS = ["target_voice", "interferer_voice", "active", "correct"]
 
 
 def export(
@@ -44,7 +44,7 @@ def _tables(
         pairs = by_evaluation.get_group(run.evaluation).assign(variant=run.variant, seed=run.seed)
         names = pairs[_PAIR].map(not_a_formula)
         if not frames:
-            yield names.join(pairs[["target_voice", "interferer_voice", "active", "correct"]])
+            yield names.join(pairs[_COUNTS].map(not_a_formula))
             continue
         stored = results.folder / "evaluations" / f"{run.evaluation}.npz"
         if not stored.is_file():

@@ -1,4 +1,4 @@
-"""Paired differences over the chorales of a cross-validation."""
+"""Paired differences over the songs of a cross-validation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,10 +17,10 @@ class Difference(NamedTuple):
 
 
 def paired_difference(differences: np.ndarray, folds: np.ndarray) -> Difference:
-    """A t interval on the mean of one difference for each chorale.
+    """A t interval on the mean of one difference for each song.
 
-    The chorales of a fold are scored by the same trained models, so their differences can move
-    together. The standard error is therefore the larger of that over chorales and that over folds.
+    The songs of a fold are scored by the same trained models, so their differences can move
+    together. The standard error is therefore the larger of that over songs and that over folds.
     """
     count, mean = len(differences), float(differences.mean())
     residuals = differences - mean

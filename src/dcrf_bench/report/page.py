@@ -52,6 +52,7 @@ def write_report(results: Results, folder: Path) -> None:
         rendered=any(data["dataset"] == "rendered" for data in results.summary["data"].values()),
         validated=any(declared["compare"] for declared in results.summary["experiments"].values()),
         test_songs=len(_songs(results, leading, "test")),
+        diverged=results.summary["diverged"],
         departures=_departures(leading),
         shorter=_shorter(results, leading),
         sections=sections,

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 WIDTH = 10.0
+LEGEND_LETTERS = 130  # that fit across a figure
 DISTINCT = (0, 1, 2, 4, 9, 3, 7, 5, 8, 6)  # seaborn's order puts two oranges among the first four
 PITCH_CLASSES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
 
@@ -40,13 +41,22 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
 
 def palette(count: int, ordered: bool = False) -> list[tuple[float, float, float]]:
     if ordered or count > len(DISTINCT):
-        return list(sns.color_palette("viridis", count))
+        return list(sns.color_palette("viridis" if ordered else "husl", count))
     return [sns.color_palette("colorblind")[place] for place in DISTINCT[:count]]
 
 
 def legend_beside(axes: Axes) -> None:
     if axes.get_legend():
         sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1), title="")
+
+
+def legend_below(axes: Axes) -> None:
+    """Moves the legend of one panel under the whole figure, where it hides no line."""
+    if legend := axes.get_legend():
+        handles, labels = axes.get_legend_handles_labels()
+        legend.remove()
+        columns = max(1, min(LEGEND_LETTERS // (max(map(len, labels)) + 8), 6))
+        axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
 def log_axis(axes: Axes, ticks: Sequence[float]) -> None:

@@ -32,7 +32,7 @@ def paper_table(experiment: Experiment) -> Table:
             for label, module in modules.items()
         }
     caution = (
-        "The paper's split of the chorales is unknown, so its test chorales may differ from ours."
+        "The paper's split of the songs is unknown, so its test songs may differ from ours."
         if same_data
         else "The published figures are from other recordings: compare the order of the "
         "modules, not the levels."

@@ -94,8 +94,14 @@ TEMPORAL_MODULES = {
     "dnn_hmm_smbr": _fine_tuned("DNN-HMM + sMBR"),
 }
 
+OWN_MODELS = {  # by role
+    "temporal": Temporal("", "dcrf_bench.models.own", (*_NETWORK, "training.transition_lr_factor")),
+    "whole": Temporal("", "dcrf_bench.models.own", ("training.transition_lr_factor",)),
+}
+
 DATASETS = {
     "rendered": Dataset("rendered audio", "dcrf_bench.data.rendered"),
     "bach10": Dataset("Bach10", "dcrf_bench.data.bach10", "BACH10_PATH"),
     "choralebricks": Dataset("ChoraleBricks", "dcrf_bench.data.choralebricks", "CHORALEDB_PATH"),
+    "custom": Dataset("your data", "dcrf_bench.data.custom.loader", "DCRF_DATA_PATH"),
 }

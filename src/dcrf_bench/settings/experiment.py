@@ -69,7 +69,7 @@ class Experiment(Section):
     use_tuned: list[Name] = Field(default_factory=list)
     """Earlier experiments. Each variant takes what they chose for its system."""
     compare: Comparisons | None = None
-    """Paired differences over the chorales of a cross-validation."""
+    """Paired differences over the songs of a cross-validation."""
     costs: bool = False
     """Also measure each variant's real-time factor and memory."""
     seeds: Count | None = None

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
+from dcrf_bench.files import read_json
 from dcrf_bench.settings.experiment import Range
 from dcrf_bench.settings.run import (
     Alteration,
@@ -42,6 +43,13 @@ class DownloadJob(Job):
     @property
     def root(self) -> Path:
         return self.folder / self.id
+
+
+class CheckJob(Job):
+    stage = "check"
+    pattern = "checks/{id}.txt"
+
+    study: Study
 
 
 class ManifestJob(Job):
@@ -171,10 +179,21 @@ class IllustrateJob(CollectJob):
     pattern = "illustrations.npz"
 
 
+class TrackJob(Job):
+    stage = "track"
+    pattern = ".tracked"
+
+
+class VerdictJob(Job):
+    stage = "verdict"
+    pattern = ".sound"
+
+
 JOBS: dict[str, type[Job]] = {
     job.stage: job
     for job in (
         DownloadJob,
+        CheckJob,
         ManifestJob,
         FeaturesJob,
         AlterJob,
@@ -185,5 +204,12 @@ JOBS: dict[str, type[Job]] = {
         ProposeJob,
         CollectJob,
         IllustrateJob,
+        TrackJob,
+        VerdictJob,
     )
 }
+
+
+def divergence(of_run: Path) -> str | None:
+    """Why a finished run diverged, if it did. Takes any file of the run's folder."""
+    return read_json(of_run.with_name("run.json")).get("diverged")

@@ -7,43 +7,61 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dcrf_bench.errors import InputError
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.errors import Findings, InputError
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES, Temporal
+from dcrf_bench.settings.own_models import like_default
 from dcrf_bench.settings.run import RunSettings
 
 
 def flatten(settings: RunSettings) -> dict[str, Any]:
-    return {
-        f"{section}.{key}": value
-        for section, values in settings.model_dump(mode="json").items()
-        for key, value in values.items()
-    }
+    sections = _sections(settings.model_dump(mode="json"))
+    return {f"{name}.{key}": value for name in sections for key, value in sections[name].items()}
+
+
+def _sections(content: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The settings of a user's model count as a section of that name."""
+    own = {name: model["settings"] for name, model in content["models"].items()}
+    return {name: values for name, values in content.items() if name != "models"} | own
 
 
 def changed(settings: RunSettings, changes: Mapping[str, Any]) -> RunSettings:
     """A checked copy with new values at dotted keys."""
     content = settings.model_dump()
+    sections, findings = _sections(content), Findings()
     for key, value in changes.items():
         section, _, name = key.partition(".")
-        if name not in content.get(section, {}):
-            raise InputError(f"{key}: {_unknown(key)}")
-        content[section][name] = value
-    try:
-        return RunSettings.model_validate(content)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+        with findings.attempt():
+            if name not in sections.get(section, {}):
+                raise InputError(f"{key}: {_unknown(key, flatten(settings))}")
+            own = section in settings.models
+            sections[section][name] = (
+                like_default(key, value, sections[section][name]) if own else value
+            )
+    with findings.attempt():
+        try:
+            checked = RunSettings.model_validate(content)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+    findings.raise_any()
+    return checked
+
+
+def unread_settings(settings: RunSettings) -> frozenset[str]:
+    """The settings that belong to other systems."""
+    others = (item for item in settings.models.items() if item[0] != settings.model.temporal)
+    own = {f"{name}.{key}" for name, model in others for key in model.settings}
+    return _of_other_built_in_systems(settings.system) | own
 
 
 @cache
-def unread_settings(temporal: str) -> frozenset[str]:
-    """The settings that belong to other systems."""
+def _of_other_built_in_systems(system: Temporal) -> frozenset[str]:
     owned = frozenset(key for entry in TEMPORAL_MODULES.values() for key in entry.reads)
-    return owned - set(TEMPORAL_MODULES[temporal].reads)
+    return owned - set(system.reads)
 
 
 def training_settings(settings: RunSettings) -> dict[str, Any]:
     """What a trained run depends on, beside its seed, data and source."""
-    unread = unread_settings(settings.model.temporal)
+    unread = unread_settings(settings)
     return {
         key: value
         for key, value in flatten(settings).items()
@@ -58,20 +76,20 @@ def explain(error: ValidationError, top_keys: Iterable[str] = ()) -> str:
         key = ".".join(str(part) for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            nested = key.startswith(("experiments.", "toy.", "evaluation.conditions."))
+            nested = key.startswith(("experiments.", "toy.", "models.", "evaluation.conditions."))
             message = "unknown setting" if nested else _unknown(key, top_keys)
         elif not isinstance(problem["input"], Mapping):
             message += f" (got {problem['input']!r})"
-        lines.append(f"{key}: {message}")
+        lines.append(f"{key}: {message}" if key else message)
     return "\n".join(lines)
 
 
-def _unknown(key: str, top_keys: Iterable[str] = ()) -> str:
+def _unknown(key: str, other_keys: Iterable[str]) -> str:
     known = list(flatten(RunSettings()))
-    if key in RunSettings.model_fields:
+    if key in RunSettings.model_fields.keys() - {"models"}:
         return f"name one setting in it, such as {next(k for k in known if k.startswith(key))}"
     # Each setting can be found by its whole key, or by its last part alone.
     spellings = {name.rpartition(".")[2]: name for name in reversed(known)}
-    spellings |= {name: name for name in [*known, *top_keys] if name != key}
+    spellings |= {name: name for name in [*known, *other_keys] if name != key}
     close = difflib.get_close_matches(key, spellings, n=1)
     return "unknown setting" + (f"; did you mean {spellings[close[0]]}?" if close else "")

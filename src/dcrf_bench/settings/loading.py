@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dcrf_bench.errors import InputError
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.errors import Findings, InputError
 from dcrf_bench.settings.experiment import Experiment
 from dcrf_bench.settings.keys import changed, explain, flatten, unread_settings
 from dcrf_bench.settings.study import Study, Variant
@@ -22,21 +21,43 @@ def load_study(config: Mapping[str, Any]) -> Study:
         study = Study.model_validate(config)
     except ValidationError as error:
         raise InputError(explain(error, Study.model_fields)) from None
+    findings = Findings()
     if study.study.lower() == "reference":
-        raise InputError("study: the name 'reference' is kept for the committed results")
+        findings.problems.append("study: the name 'reference' is kept for the committed results")
     for name in study.enabled:
         if name not in study.experiments:
             known = ", ".join(study.experiments)
-            raise InputError(f"enabled: there is no experiment {name!r}; there are {known}")
+            findings.problems.append(f"enabled: there is no experiment {name!r}; there are {known}")
         if study.enabled.count(name) > 1:
-            raise InputError(f"enabled: {name!r} is listed twice")
-        try:
+            findings.problems.append(f"enabled: {name!r} is listed twice")
+    names = [name for name in study.enabled if name in study.experiments]
+    _check_size(study, names)
+    for name in names:
+        with findings.attempt(f"experiments.{name}: "):
             _check_experiment(study, name)
-        except InputError as error:
-            raise InputError(f"experiments.{name}: {error}") from None
+    findings.raise_any()
     if not study.tested:
         raise InputError("enabled: every experiment has `test: false`, so nothing would be tested")
     return study
+
+
+def count_runs(study: Study, name: str) -> int:
+    """At most, since experiments share equal runs."""
+    experiment, runs = study.experiments[name], study.seeds_of(name)
+    if experiment.tune:
+        runs = 2 * runs * experiment.tune.test + experiment.tune.trials * experiment.tune.seeds
+    return runs * math.prod(map(len, [*experiment.grid.values(), experiment.cases or [None]]))
+
+
+def _check_size(study: Study, names: list[str]) -> None:
+    """Before any grid is expanded."""
+    runs = {name: count_runs(study, name) for name in names}
+    if sum(runs.values()) > MOST_RUNS:
+        largest = max(runs, key=runs.__getitem__)
+        raise InputError(
+            f"experiments.{largest}: it expands to {runs[largest]:,} runs, "
+            f"and the limit for the whole study is {MOST_RUNS:,}"
+        )
 
 
 def _check_experiment(study: Study, name: str) -> None:
@@ -49,21 +70,15 @@ def _check_experiment(study: Study, name: str) -> None:
     of_cases = [key for case in experiment.cases.values() for key in case]
     if twice := [key for key in of_cases if key in [*experiment.grid, *search]]:
         raise InputError(f"{twice[0]} stands in cases, and in grid or tune")
-    runs = study.seeds_of(name)
-    if experiment.tune:
-        runs = 2 * runs + experiment.tune.trials * experiment.tune.seeds
-    runs *= math.prod(map(len, [*experiment.grid.values(), experiment.cases or [None]]))
-    if runs > MOST_RUNS:
-        raise InputError(f"it expands to {runs:,} runs, and the limit is {MOST_RUNS:,}")
 
     variants = study.variants(name)
     if len({variant.name for variant in variants}) < len(variants):
         raise InputError("grid: a value is listed twice")
     for key in [*experiment.grid, *search]:
-        if all(key in unread_settings(variant.settings.model.temporal) for variant in variants):
+        if all(key in unread_settings(variant.settings) for variant in variants):
             raise InputError(f"{key} has no effect on this experiment's temporal module")
     for variant in variants:
-        if unread := unread_settings(variant.settings.model.temporal) & set(variant.case_keys):
+        if unread := unread_settings(variant.settings) & set(variant.case_keys):
             raise InputError(f"cases: {min(unread)} has no effect on {variant.case!r}")
         if experiment.headline_db not in (None, *variant.settings.evaluation.sir_db):
             raise InputError(f"headline_db: {experiment.headline_db:g} is not in evaluation.sir_db")
@@ -110,7 +125,7 @@ def _check_decoders(variants: list[Variant]) -> None:
     for variant in variants:
         temporal = variant.settings.model.temporal
         for name, condition in variant.settings.evaluation.conditions.items():
-            if condition.decoder != "own" and not TEMPORAL_MODULES[temporal].has_chain:
+            if condition.decoder != "own" and not variant.settings.system.has_chain:
                 raise InputError(
                     f"evaluation.conditions.{name}.decoder: {temporal} has no chain to decode"
                 )

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from dcrf_bench.settings.experiment import Comparisons, Experiment, Range, Tuning
 from dcrf_bench.settings.loading import MOST_RUNS
+from dcrf_bench.settings.own_models import OwnModel
 from dcrf_bench.settings.run import Condition, RunSettings
 from dcrf_bench.settings.study import Study
 from dcrf_bench.settings.toy import ToyChain, ToySettings
@@ -17,7 +18,7 @@ Models = list[tuple[str, type[BaseModel]]]  # each with the prefix of its keys
 
 
 def reference() -> str:
-    sections = [(f"{name}.", type(section)) for name, section in RunSettings()]
+    sections = [(f"{name}.", type(each)) for name, each in RunSettings() if name != "models"]
     of_experiment: Models = [("", Experiment), ("tune.", Tuning), ("tune.search.KEY.", Range)]
     parts = [
         "# Settings",
@@ -28,13 +29,16 @@ def reference() -> str:
         "## The study",
         _table([("", Study)]),
         "## An experiment",
-        f"An experiment may expand to {MOST_RUNS:,} runs at most.",
+        f"The experiments of a study may together expand to {MOST_RUNS:,} runs at most.",
         _table([*of_experiment, ("compare.", Comparisons)]),
         "## Run settings",
         "Write these nested at the top of the file (`model: {gamma: 2}`), and by dotted key in "
         "`set`, `grid` and `search`. Ratios are from 0 to 120 dB. "
         "[The classic systems](baselines.md) have sections of their own.",
         _table(sections),
+        "## Your model",
+        "The keys of each entry of `models`, at the top of the file. See [the example](models.md).",
+        _table([("models.NAME.", OwnModel)]),
         "## A test condition",
         "The keys of each entry of `evaluation.conditions`.",
         _table([("", Condition)]),
@@ -51,10 +55,10 @@ def _table(models: Models) -> str:
 
 def _rows(prefix: str, model: type[BaseModel]) -> Iterator[str]:
     for name, field in model.model_fields.items():
-        if not isinstance(field.default, BaseModel):
+        if field.description and field.repr and not isinstance(field.default, BaseModel):
             default = field.get_default(call_default_factory=True)
             shown = "required" if field.is_required() else _shown(default)
-            yield f"| `{prefix}{name}` | {shown} | {(field.description or '').rstrip('.')} |"
+            yield f"| `{prefix}{name}` | {shown} | {field.description.rstrip('.')} |"
 
 
 def _shown(default: object) -> str:

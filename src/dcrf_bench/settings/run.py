@@ -12,7 +12,7 @@ from dcrf_bench.settings.baselines import (
     GmmSettings,
     PyinSettings,
 )
-from dcrf_bench.settings.catalogue import DATASETS, TEMPORAL_MODULES
+from dcrf_bench.settings.catalogue import DATASETS, OWN_MODELS, TEMPORAL_MODULES, Temporal
 from dcrf_bench.settings.fields import (
     Count,
     Decibels,
@@ -23,6 +23,7 @@ from dcrf_bench.settings.fields import (
     Whole,
     one_of,
 )
+from dcrf_bench.settings.own_models import OwnModel
 from dcrf_bench.settings.streams import StreamsSettings
 
 LOWEST_PITCH = 24  # C1, the centre of bin 0
@@ -31,11 +32,13 @@ LOWEST_HZ = 440 * 2 ** ((LOWEST_PITCH - 69) / 12)
 
 class DatasetSettings(Section):
     name: Annotated[str, one_of(DATASETS)] = "rendered"
-    """`rendered`, `bach10` or `choralebricks`."""
+    """`rendered`, `bach10`, `choralebricks`, or `custom` for your own recordings."""
     root: str | None = None
-    """The dataset's folder. Unset: `BACH10_PATH` or `CHORALEDB_PATH`."""
+    """Its folder or manifest. Unset: `BACH10_PATH`, `CHORALEDB_PATH` or `DCRF_DATA_PATH`."""
     labels: Literal["notes", "f0"] = "notes"
     """Label frames from note annotations, or from F0 rounded to a semitone."""
+    least_agreement: Annotated[Number, Field(ge=0, le=1)] = 0.5
+    """`custom`: labels are refused if a pitch tracker agrees in a smaller share of frames."""
     url: str = "https://zenodo.org/records/20849469/files/01_AudioAndAnnotations.zip"
     """Where ChoraleBricks is downloaded from when no folder is named: release 1.1.0."""
     md5: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] = "297f56cd78be1b3277a437c7206cfb7c"
@@ -46,9 +49,9 @@ class SplitSettings(Section):
     train: tuple[str, ...] | None = None
     """Song ids. Unset: every song that is in no other split."""
     validation: tuple[str, ...] | None = None
-    """Song ids. Unset: the first song by id after the test songs."""
+    """Song ids. Unset: a tenth of the songs, next by id after the test songs."""
     test: tuple[str, ...] | None = None
-    """Song ids. Unset: the first three by id that are in no other list."""
+    """Song ids. Unset: three tenths of the songs, the first by id that are in no other list."""
     fold: Count | None = None
     """Test on this fold of a cross-validation, counted from 1, in place of the three lists."""
     folds: Annotated[Count, Field(ge=2)] = 5
@@ -108,8 +111,8 @@ class MixingSettings(Section):
 
 
 class ModelSettings(Section):
-    temporal: Annotated[str, one_of(TEMPORAL_MODULES)] = "dcrf_t"
-    """`none`, `bilstm`, `dcrf` (full matrix), `dcrf_t` (Toeplitz), `dcrf_streams`, or another."""
+    temporal: str = "dcrf_t"
+    """`none`, `bilstm`, `dcrf`, `dcrf_t` (Toeplitz), `dcrf_streams`, a classic system, or yours."""
     states: Literal["bins", "classes"] = "bins"
     """The temporal module works on the frequency bins, or on scores pooled to 12 classes."""
     gamma: Positive = 1.0
@@ -273,3 +276,20 @@ class RunSettings(Section):
     gmm_hmm: GmmSettings = GmmSettings()
     dnn_hmm: DnnSettings = DnnSettings()
     fine_tuning: FineTuningSettings = FineTuningSettings()
+    models: dict[Name, OwnModel] = Field(default_factory=dict)
+
+    @property
+    def system(self) -> Temporal:
+        name = self.model.temporal
+        return OWN_MODELS[self.models[name].role] if name in self.models else TEMPORAL_MODULES[name]
+
+    @model_validator(mode="after")
+    def _known_system(self) -> Self:
+        if taken := self.models.keys() & {*TEMPORAL_MODULES, *RunSettings.model_fields}:
+            raise ValueError(f"models.{min(taken)}: that name is taken; choose another")
+        known = [*TEMPORAL_MODULES, *self.models]
+        if self.model.temporal not in known:
+            raise ValueError(
+                f"model.temporal: expected one of {', '.join(known)} (got {self.model.temporal!r})"
+            )
+        return self

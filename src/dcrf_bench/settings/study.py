@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
 from dcrf_bench.settings.experiment import Experiment
 from dcrf_bench.settings.fields import Count, Name
 from dcrf_bench.settings.keys import changed, flatten
@@ -29,8 +28,8 @@ class Variant:
 
     def builds_on(self, other: "Variant") -> bool:
         """It is the same system, or starts from that system's run."""
-        temporal = self.settings.model.temporal
-        return other.settings.model.temporal in (temporal, TEMPORAL_MODULES[temporal].starts_from)
+        ours = self.settings
+        return other.settings.model.temporal in (ours.model.temporal, ours.system.starts_from)
 
     def can_tune(self, other: "Variant") -> bool:
         """What a search chooses for this variant also holds for the other."""

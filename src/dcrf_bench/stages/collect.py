@@ -1,16 +1,16 @@
 """Gather a study's runs into tidy tables."""
 
-import gzip
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from dcrf_bench.files import read_json, replacing, write_json
-from dcrf_bench.planning.identity import digest
+from dcrf_bench.errors import InputError
+from dcrf_bench.files import FORMAT, read_json, write_json
+from dcrf_bench.identity import digest
+from dcrf_bench.planning.needs import tested_on
 from dcrf_bench.planning.plan import Plan, Result
-from dcrf_bench.results import COLUMNS, FILES, FORMAT
-from dcrf_bench.settings.jobs import CollectJob
+from dcrf_bench.results import FILES, write_table
+from dcrf_bench.settings.jobs import CollectJob, divergence
 from dcrf_bench.settings.keys import flatten, unread_settings
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 
@@ -24,23 +24,37 @@ class Collection:
         self.runs: dict[str, Row] = {}
         self.data: dict[str, Row] = {}
         self.evaluations: set[str] = set()
+        self.diverged: list[Row] = []
 
     def experiment(self, name: str) -> Row:
         """Take in an experiment's results, and describe it."""
         experiment = self.plan.study.experiments[name]
-        variants = {result.name: self._result(result) for result in self.plan.results(name)}
+        results = self.plan.results(name)
+        sound = [row for row in results if self._is_sound(row.run.output, name, row.name)]
+        variants = {result.name: self._result(result) for result in sound}
         self._trials(name)
+        searched = any(search.choice for search in self.plan.searches(name))
+        # A variant whose every seed diverged leaves nothing to pair with.
+        whole = len(variants) == len({result.name for result in results})
         return {
             "title": experiment.title or name,
             "question": experiment.question,
             "headline_db": experiment.headline_db,
             "grid": list(experiment.grid),
-            "search": experiment.tune.model_dump()["search"] if experiment.tune else {},
+            "search": experiment.tune.model_dump()["search"]
+            if experiment.tune and searched
+            else {},
             "use_tuned": experiment.use_tuned,
-            "compare": experiment.compare and experiment.compare.model_dump(),
+            "compare": experiment.compare.model_dump() if experiment.compare and whole else None,
             "costs": experiment.costs,
             "variants": variants,
         }
+
+    def _is_sound(self, run: Path, experiment: str, variant: str, trial: bool = False) -> bool:
+        if cause := divergence(run):
+            names = {"run": run.parent.name, "experiment": experiment, "variant": variant}
+            self.diverged.append(names | {"trial": trial, "cause": cause})
+        return not cause
 
     def _result(self, result: Result) -> Row:
         """Take in one seed of a variant, and describe the variant."""
@@ -60,13 +74,13 @@ class Collection:
         settings = result.variant.settings
         data = self._data(settings.dataset, settings.split)
         for condition in settings.evaluation.conditions.values():
-            self._data(*self.plan.planner.tested_on(settings, condition))
+            self._data(*tested_on(self.plan.study, settings, condition))
         return {
             "changes": result.variant.changes,
             "case": result.variant.case,
             "tuned": result.tuned,
             "data": data,
-            "settings": flatten(settings) | {"dataset.root": None},
+            "settings": flatten(settings) | {"dataset.root": None, "dataset.url": None},
         }
 
     def _data(self, dataset: DatasetSettings, split: SplitSettings) -> str:
@@ -78,7 +92,12 @@ class Collection:
         for search in self.plan.searches(experiment):
             for number, (trial, score) in enumerate(zip(search.trials, search.scores, strict=True)):
                 for path in trial.runs:
-                    self.runs.setdefault(path.parent.name, read_json(path))
+                    if self._is_sound(
+                        path, experiment, f"trial {number}", trial=bool(search.choice)
+                    ):
+                        self.runs.setdefault(path.parent.name, read_json(path))
+                if not search.choice:
+                    continue
                 row = {
                     "experiment": experiment,
                     "variant": search.variant.name,
@@ -96,31 +115,34 @@ def run(job: CollectJob) -> None:
     study, plan = job.study, Plan(job.study)
     collection = Collection(plan)
     experiments = {name: collection.experiment(name) for name in study.enabled}
+    tested = [
+        name for name in [study.leading_experiment, *experiments] if experiments[name]["variants"]
+    ]
+    if not tested:
+        names = ", ".join(each["run"] for each in collection.diverged)
+        raise InputError(f"every tested run diverged, so there is nothing to report: {names}")
     tables = collection.tables
     for name, record in collection.runs.items():
         tables["curves"] += [{"run": name} | point for point in record.pop("curve")]
     tables["toy"] = read_json(plan.toy.output) if plan.toy else []
-    for name, file in FILES.items():
-        table = pd.DataFrame(tables[name]) if tables[name] else pd.DataFrame(columns=COLUMNS[name])
-        text = table.to_csv(index=False).encode()
-        with replacing(job.folder / file) as scratch:
-            # With no time in its header, equal tables give equal files.
-            scratch.write_bytes(gzip.compress(text, mtime=0) if file.endswith(".gz") else text)
+    for name in FILES:
+        write_table(job.folder, name, tables[name])
     summary = {
         "format": FORMAT,
         "study": study.study,
-        "leading_experiment": study.leading_experiment,
+        "leading_experiment": tested[0],
         "experiments": experiments,
         "toy": study.toy and study.toy.model_dump(),
         "data": collection.data,
         "runs": collection.runs,
+        "diverged": collection.diverged,
     }
     write_json(job.output, summary)
 
 
 def _metric(result: Result, record: Row, score: Row) -> Row:
     settings = result.variant.settings
-    has_gamma = "model.gamma" not in unread_settings(settings.model.temporal)
+    has_gamma = "model.gamma" not in unread_settings(settings)
     decode_gamma = settings.evaluation.gamma or settings.model.gamma
     return {
         "experiment": result.experiment,

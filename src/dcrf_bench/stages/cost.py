@@ -11,8 +11,7 @@ from dcrf_bench.data.cache import SongFeatures
 from dcrf_bench.data.features import spectra_of
 from dcrf_bench.data.mixing import Mixture, every_pair
 from dcrf_bench.files import write_json
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.jobs import CostJob
+from dcrf_bench.settings.jobs import CostJob, divergence
 from dcrf_bench.speed import memory
 from dcrf_bench.training.scoring import predictions
 from dcrf_bench.training.weights import load_system
@@ -22,6 +21,9 @@ CPU = torch.device("cpu")
 
 
 def run(job: CostJob) -> None:
+    if divergence(job.weights):
+        write_json(job.output, {})
+        return
     memory.make_measurable()
     torch.set_num_threads(1)
     settings, system = job.settings, load_system(job.weights, job.settings)
@@ -32,7 +34,7 @@ def run(job: CostJob) -> None:
     recording = replace(song, cqt=cqt, correlation=np.ones((1, 1)), waves=waves)
 
     def transform() -> None:
-        if not TEMPORAL_MODULES[settings.model.temporal].needs_audio:
+        if not settings.system.needs_audio:
             spectra_of(waves, settings.features)
 
     def decode() -> None:

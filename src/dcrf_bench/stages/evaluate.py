@@ -11,9 +11,8 @@ from dcrf_bench.crf import DCRF
 from dcrf_bench.data.cache import SongFeatures
 from dcrf_bench.data.mixing import Mixture
 from dcrf_bench.evaluation import conditions, counts, structure
-from dcrf_bench.files import replacing, write_json
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.jobs import EvaluateJob
+from dcrf_bench.files import FORMAT, replacing, write_json
+from dcrf_bench.settings.jobs import EvaluateJob, divergence
 from dcrf_bench.settings.run import Condition
 from dcrf_bench.training.devices import claim_device
 from dcrf_bench.training.scoring import pooled_accuracy
@@ -21,9 +20,13 @@ from dcrf_bench.training.weights import load_system
 
 
 def run(job: EvaluateJob) -> None:
+    if divergence(job.weights):
+        _write(job, {}, [])
+        return
     torch.set_num_threads(1)
+    torch.manual_seed(0)  # a user's model may be random at test too
     settings = job.settings
-    audio = TEMPORAL_MODULES[settings.model.temporal].needs_audio
+    audio = settings.system.needs_audio
     validation_ratios: Sequence[float] = [settings.training.validation_sir_db]
     tests = [("validation", "clean", Condition(), job.validation, validation_ratios)]
     for name, condition in settings.evaluation.conditions.items():
@@ -49,10 +52,14 @@ def run(job: EvaluateJob) -> None:
                 scores.append(keys | {"accuracy": accuracy} | score)
                 truth += [mixture.classes.astype(np.int8) for mixture in mixtures]
                 frames += predicted
-    with replacing(job.frames) as scratch:
-        np.savez_compressed(scratch, truth=np.concatenate(truth), predicted=np.concatenate(frames))
     described = {} if matrix is None else structure.describe(matrix)
-    write_json(job.output, {"transitions": described, "scores": scores})
+    _write(job, described, scores, truth=np.concatenate(truth), predicted=np.concatenate(frames))
+
+
+def _write(job: EvaluateJob, transitions: dict, scores: list[dict], **frames: np.ndarray) -> None:
+    with replacing(job.frames) as scratch:
+        np.savez_compressed(scratch, allow_pickle=False, **frames)
+    write_json(job.output, {"format": FORMAT, "transitions": transitions, "scores": scores})
 
 
 def _score(

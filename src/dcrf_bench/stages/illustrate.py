@@ -14,7 +14,7 @@ from dcrf_bench.models.streams.system import Streams
 from dcrf_bench.models.system import System
 from dcrf_bench.models.transitions import band
 from dcrf_bench.planning.plan import Plan, Result
-from dcrf_bench.settings.jobs import EvaluateJob, IllustrateJob
+from dcrf_bench.settings.jobs import EvaluateJob, IllustrateJob, divergence
 from dcrf_bench.training.weights import load_system
 
 SIR_DB = 5.0
@@ -28,19 +28,25 @@ BAND_GAMMAS = (3.0, 1.0, 0.3)
 def run(job: IllustrateJob) -> None:
     torch.set_num_threads(1)
     plan = Plan(job.study)
-    shown = plan.shown()
+    shown = [row for row in plan.shown() if not divergence(row.run.output)]
+    arrays = _pictured(plan, shown) if shown else {}
+    with replacing(job.output) as scratch:
+        np.savez_compressed(scratch, allow_pickle=False, **arrays)
+
+
+def _pictured(plan: Plan, shown: list[Result]) -> dict[str, np.ndarray]:
     arrays = _example(shown)
     arrays["intervals"] = np.concatenate(
         [_melodic_intervals(SongFeatures.load(path)) for path in shown[0].run.train]
     )
-    runs = {row.run.id: row.run for name in job.study.enabled for row in plan.results(name)}
-    # A restored run has no weights.
-    for name, trained in ((name, run) for name, run in runs.items() if run.weights.exists()):
+    runs = {row.run.id: row.run for name in plan.study.enabled for row in plan.results(name)}
+    for name, trained in runs.items():
+        if not trained.weights.exists() or divergence(trained.output):  # restored, or diverged
+            continue
         temporal = getattr(load_system(trained.weights, trained.settings), "temporal", None)
         if isinstance(temporal, DCRF):
             arrays[f"transitions/{name}"] = temporal.weight.detach().numpy()
-    with replacing(job.output) as scratch:
-        np.savez_compressed(scratch, allow_pickle=False, **arrays)
+    return arrays
 
 
 def _example(shown: list[Result]) -> dict[str, np.ndarray]:
@@ -70,6 +76,7 @@ def _example(shown: list[Result]) -> dict[str, np.ndarray]:
     front_end = getattr(load_system(first.weights, first.settings), "front_end", None)
     if front_end is None:
         return arrays
+    arrays["front_end_of"] = np.array(shown[0].name)
     scores = front_end(spectra[:, :frames])
     transitions = band(scores.shape[-1])
     for gamma in BAND_GAMMAS:

@@ -4,14 +4,13 @@ from statistics import fmean
 
 from dcrf_bench import tuning
 from dcrf_bench.files import read_json, write_json
-from dcrf_bench.settings.jobs import ProposeJob
+from dcrf_bench.settings.jobs import ProposeJob, Trial, divergence
 
 
 def run(job: ProposeJob) -> None:
-    finished = [
-        (trial.point, fmean(read_json(run)["validation_accuracy"] for run in trial.runs))
-        for trial in job.earlier
-    ]
+    scores = [_score(trial) for trial in job.earlier]
+    # Optuna is told the worst score for a trial that diverged, so that it keeps away.
+    finished = [(trial.point, score or 0) for trial, score in zip(job.earlier, scores, strict=True)]
     space = tuning.space_of(job.search, job.whole)
     tuning.store(job.folder / "optuna.db", job.search_id, space, finished)
     in_range = {
@@ -21,4 +20,10 @@ def run(job: ProposeJob) -> None:
     }
     untuned = in_range if in_range == job.untuned else None
     points = tuning.propose(space, untuned, finished, job.count)
-    write_json(job.output, {"scores": [score for _, score in finished], "points": points})
+    write_json(job.output, {"scores": scores, "points": points})
+
+
+def _score(trial: Trial) -> float | None:
+    if any(map(divergence, trial.runs)):
+        return None
+    return fmean(read_json(run)["validation_accuracy"] for run in trial.runs)

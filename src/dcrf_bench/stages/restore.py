@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dcrf_bench.errors import InputError
-from dcrf_bench.files import write_json
+from dcrf_bench.files import FORMAT, write_json
 from dcrf_bench.results import STRUCTURE, Results
 from dcrf_bench.settings.jobs import CostJob, EvaluateJob, Job, TrainJob
 
@@ -52,7 +52,7 @@ def _evaluations(results: Results) -> Iterator[tuple[type[Job], str, Any]]:
                 | {"pairs": _records(own.drop(columns=["evaluation", *_SCORE]))}
             )
         structure = {key: row[key] for key in STRUCTURE if row.get(key) is not None}
-        yield EvaluateJob, name, {"transitions": structure, "scores": scores}
+        yield EvaluateJob, name, {"format": FORMAT, "transitions": structure, "scores": scores}
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

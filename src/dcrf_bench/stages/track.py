@@ -1,25 +1,66 @@
 """Show finished studies in MLflow."""
 
+import logging
+import os
+import sys
 from functools import partial
 from pathlib import Path
 
 from dcrf_bench.errors import InputError
+from dcrf_bench.files import write_text
 from dcrf_bench.report.run_picture import draw_run
 from dcrf_bench.results import Results
-from dcrf_bench.tracking.store import serve, sync
+from dcrf_bench.settings.jobs import TrackJob
+from dcrf_bench.tracking import destination, local, store
+
+
+def run(job: TrackJob) -> None:
+    """A server that is down does not fail the study."""
+    try:
+        track(job.folder)
+    except InputError as error:
+        print(f"dcrf-bench: {error}", file=sys.stderr)
+        write_text(job.output, "behind")
 
 
 def track(folder: Path) -> None:
-    """Bring the store beside a study's folder up to date with it."""
-    results = Results.load(folder)
-    sync(results, folder.absolute().parent, partial(draw_run, results, results.illustrations()))
+    """Bring the lab's server, or else the local store, up to date with a study's results."""
+    uri = destination.server_uri()
+    if uri is None:
+        _track_locally(folder)
+    else:
+        _track_on_server(folder, uri)
+    write_text(folder / destination.MARKER, destination.destination_of(folder))
 
 
 def browse(root: Path, port: int) -> None:
     studies = sorted(root.glob("*/study.json"))
     if not studies:
-        raise InputError(f"{root} holds no finished study; run `make` first")
+        raise InputError(f"{root} holds no finished study; run one first")
     for summary in studies:
-        track(summary.parent)
+        _track_locally(summary.parent)
     print(f"MLflow is starting at http://127.0.0.1:{port} (Ctrl-C ends it)", flush=True)
-    serve(root, port)
+    local.serve(root, port)
+
+
+def _track_locally(folder: Path) -> None:
+    results = Results.load(folder)
+    draw = partial(draw_run, results, results.illustrations())
+    store.sync_locally(results, folder.absolute().parent, draw)
+
+
+def _track_on_server(folder: Path, uri: str) -> None:
+    results = Results.load(folder)
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # its own 7 take four minutes
+    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # the address may hold a login
+    logging.disable()  # likewise
+    try:
+        store.sync_to_server(results, uri, partial(draw_run, results, results.illustrations()))
+    except Exception as error:
+        cause = " ".join(destination.redacted(str(error)).split())[:300]
+        raise InputError(
+            f"MLflow at {destination.shown(uri)} is not up to date: {cause}\n"
+            f"No result is lost. To catch it up: dcrf-bench track {folder}"
+        ) from None
+    finally:
+        logging.disable(logging.NOTSET)

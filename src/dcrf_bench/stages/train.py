@@ -1,23 +1,25 @@
 """Train one run."""
 
+import random
 import sys
 import time
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 
 from dcrf_bench import provenance
 from dcrf_bench.data.cache import SongFeatures
-from dcrf_bench.files import read_json, write_json
+from dcrf_bench.files import FORMAT, read_json, write_json
 from dcrf_bench.models.system import System, build_system
-from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
-from dcrf_bench.settings.jobs import TrainJob
+from dcrf_bench.settings.jobs import TrainJob, divergence
 from dcrf_bench.settings.keys import training_settings
 from dcrf_bench.training.devices import claim_device
 from dcrf_bench.training.progress import Lesson, Progress
-from dcrf_bench.training.weights import save_system
+from dcrf_bench.training.weights import load_tensors, save_weights
 
 SECONDS_BETWEEN_LINES = 15
 
@@ -46,28 +48,42 @@ def run(job: TrainJob) -> None:
     # One thread, so that the numbers do not depend on --cores.
     torch.set_num_threads(1)
     commit = provenance.commit()
-    entry = TEMPORAL_MODULES[job.settings.model.temporal]
-    train = [SongFeatures.load(path) for path in job.train]
-    validation = [SongFeatures.load(path, entry.needs_audio) for path in job.validation]
     # Not an output of the rule, because Snakemake deletes those when a job fails.
     checkpoint = job.output.with_name("checkpoint.pt")
     # A job can outlive the Snakemake that started it, and meet its own successor.
     lock = FileLock(job.output.with_name(".lock"))
     with lock, claim_device(job.device, job.jobs_per_gpu) as device:
-        torch.manual_seed(job.seed)
-        system = build_system(job.settings)
-        if job.parent:
-            weights = torch.load(job.parent.with_name(job.weights.name), weights_only=True)
-            system.load_state_dict(weights)
-        else:
-            system.prepare(train)
-        lines = ProgressLines(job.id)
-        lesson = Lesson(job.settings, job.seed, train, validation, device, checkpoint, lines)
-        progress = import_module(entry.trainer).fit(system.to(device), lesson)
-        system.load_state_dict(progress.best_weights)
-        save_system(system, job.weights)
-        write_json(job.output, _record(job, system, lesson, progress) | {"commit": commit})
+        try:
+            weights, record = _fit(job, device, checkpoint)
+        except FloatingPointError as error:
+            # Recorded as the run's result, so that the rest of the study can go on.
+            weights, record = {}, {"diverged": str(error)}
+            print(f"{job.id} diverged: {error}", file=sys.stderr)
+        save_weights(weights, job.settings, job.weights)
+        write_json(job.output, {"format": FORMAT} | record | {"commit": commit})
         checkpoint.unlink(missing_ok=True)
+
+
+def _fit(
+    job: TrainJob, device: torch.device, checkpoint: Path
+) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    entry = job.settings.system
+    train = [SongFeatures.load(path) for path in job.train]
+    validation = [SongFeatures.load(path, entry.needs_audio) for path in job.validation]
+    # A user's model may draw from any of the three.
+    for set_seed in (random.seed, np.random.seed, torch.manual_seed):
+        set_seed(job.seed)
+    system = build_system(job.settings)
+    if job.parent is None:
+        system.prepare(train)
+    elif divergence(job.parent):
+        raise FloatingPointError(f"it starts from {job.parent.parent.name}, which diverged")
+    else:
+        system.load_state_dict(load_tensors(job.parent.with_name(job.weights.name))["weights"])
+    lines = ProgressLines(job.id)
+    lesson = Lesson(job.settings, job.seed, train, validation, device, checkpoint, lines)
+    progress = import_module(entry.trainer).fit(system.to(device), lesson)
+    return progress.best_weights, _record(job, system, lesson, progress)
 
 
 def _record(job: TrainJob, system: System, lesson: Lesson, progress: Progress) -> dict[str, Any]:

@@ -79,6 +79,7 @@ def _run(results: Results, run: str) -> Entry:
 def _search(results: Results, experiment: str, key: str, trials: pd.DataFrame) -> Iterator[Entry]:
     ranges = results.summary["experiments"][experiment]["search"]
     chosen = trials[trials.chosen].iloc[0]
+    trials = trials.dropna(subset="validation_accuracy")  # those that diverged
     scores = dict(zip(trials.trial.tolist(), trials.validation_accuracy.tolist(), strict=True))
     yield Entry(
         key,

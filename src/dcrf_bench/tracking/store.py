@@ -1,81 +1,71 @@
-"""The local MLflow store that all studies in one results folder share."""
+"""Writing a study's entries to MLflow."""
 
+import getpass
 import logging
 import os
-import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
 from dcrf_bench.results import Results
+from dcrf_bench.tracking import local
 from dcrf_bench.tracking.entries import Entry, entries
 
 KEY, FINGERPRINT, PARENT = "dcrf_bench.key", "dcrf_bench.fingerprint", "mlflow.parentRunId"
 DrawRun = Callable[[str, Path], None]
 
 
-def store_uri(root: Path) -> str:
-    return f"sqlite:///{root.resolve() / 'mlflow.db'}"
-
-
-def sync(results: Results, root: Path, draw_run: DrawRun) -> None:
-    """Leave exactly one live MLflow run for each entry. Runs of earlier settings stay."""
+def sync_locally(results: Results, root: Path, draw_run: DrawRun) -> None:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    # MLflow creates its schema without a lock.
+    study = results.summary["study"]
     with FileLock(root / ".mlflow.lock"):
-        client = MlflowClient(store_uri(root))
-        experiment = _experiment(client, results.summary["study"], root)
-        live = _live_runs(client, experiment)
-        ids: dict[str, str] = {}
-        for entry in entries(results):
-            found = live[entry.key]
-            run = next(
-                (r for r in found if r.data.tags.get(FINGERPRINT) == entry.fingerprint), None
-            )
-            if run is None:
-                # MLflow cannot change what a run has logged. Its successor keeps the user's notes.
-                notes = {key: value for old in found for key, value in old.data.tags.items()}
-                run = _log(client, experiment, entry, notes, draw_run)
-            ids[entry.key] = run.info.run_id
-            if entry.parent and run.data.tags.get(PARENT) != ids[entry.parent]:
-                client.set_tag(run.info.run_id, PARENT, ids[entry.parent])
-            for old in found:
-                if old is not run:
-                    client.delete_run(old.info.run_id)
+        local.prepare(root)
+        client = MlflowClient(local.store_uri(root))
+        experiment = _experiment(client, study, f"{local.artifacts_uri(root)}/{study}")
+        _sync(client, experiment, results, draw_run, owner="")
 
 
-def serve(root: Path, port: int) -> NoReturn:
-    """Become MLflow's server, on localhost only."""
-    options = {"--backend-store-uri": store_uri(root), "--host": "127.0.0.1", "--port": port}
-    flags = [f"{name}={value}" for name, value in options.items()]
-    # The job runner serves features that we do not use, and starts many processes.
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        *flags,
-        "--workers=1",
-        "--no-serve-artifacts",
-    ]
-    os.execve(sys.executable, command, environment)
+def sync_to_server(results: Results, uri: str, draw_run: DrawRun) -> None:
+    """Colleagues may share the experiment, so only this user's runs are ever replaced."""
+    client = MlflowClient(uri)
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or results.summary["study"]
+    owner = f"{getpass.getuser()}/{results.summary['study']}/"
+    _sync(client, _experiment(client, name, None), results, draw_run, owner)
 
 
-def _experiment(client: MlflowClient, study: str, root: Path) -> str:
-    experiment = client.get_experiment_by_name(study)
+def _sync(
+    client: MlflowClient, experiment: str, results: Results, draw_run: DrawRun, owner: str
+) -> None:
+    """Leave exactly one live MLflow run for each entry. Runs of earlier settings stay."""
+    live = _live_runs(client, experiment)
+    ids: dict[str, str] = {}
+    for entry in entries(results):
+        found = live[owner + entry.key]
+        run = next((r for r in found if r.data.tags.get(FINGERPRINT) == entry.fingerprint), None)
+        if run is None:
+            # MLflow cannot change what a run has logged. Its successor keeps the user's notes.
+            notes = {key: value for old in found for key, value in old.data.tags.items()}
+            run = _log(client, experiment, entry, notes | {KEY: owner + entry.key}, draw_run)
+        ids[entry.key] = run.info.run_id
+        if entry.parent and run.data.tags.get(PARENT) != ids[entry.parent]:
+            client.set_tag(run.info.run_id, PARENT, ids[entry.parent])
+        for old in found:
+            if old is not run:
+                client.delete_run(old.info.run_id)
+
+
+def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
+    experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        artifacts = (root / "mlflow.artifacts" / study).resolve().as_uri()
         # Without this tag the UI opens on its pages for language models.
         kind = {"mlflow.experimentKind": "custom_model_development"}
-        return client.create_experiment(study, artifacts, tags=kind)
+        return client.create_experiment(name, artifacts, tags=kind)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     return experiment.experiment_id
@@ -95,7 +85,7 @@ def _live_runs(client: MlflowClient, experiment: str) -> dict[str, list[Run]]:
 def _log(
     client: MlflowClient, experiment: str, entry: Entry, notes: dict[str, str], draw_run: DrawRun
 ) -> Run:
-    tags = notes | entry.tags | {KEY: entry.key, FINGERPRINT: "", "mlflow.runName": entry.name}
+    tags = notes | entry.tags | {FINGERPRINT: "", "mlflow.runName": entry.name}
     run = client.create_run(experiment, tags=tags)
     run_id, now = run.info.run_id, int(time.time() * 1000)
     client.log_batch(

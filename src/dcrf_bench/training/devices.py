@@ -52,6 +52,8 @@ def claim_device(wanted: str, jobs_per_gpu: int) -> Iterator[torch.device]:
             raise InputError("device: cuda was asked for, but torch finds no GPU")
         yield torch.device("cpu")
         return
-    locks = Path(tempfile.gettempdir()) / f"dcrf-bench-{getpass.getuser()}"
+    # SLURM shares out the cards itself, and may call each job's card 0.
+    owner = f"{getpass.getuser()}{os.environ.get('SLURM_JOB_ID', '')}"
+    locks = Path(tempfile.gettempdir()) / f"dcrf-bench-{owner}"
     with gpu_slot(visible_gpus(), jobs_per_gpu, locks) as index, torch.cuda.device(index):
         yield torch.device("cuda", index)

@@ -1,16 +1,18 @@
 """Training by gradient descent, resumably."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 import torch
 
 from dcrf_bench.data.mixing import Batch, mix, training_epoch
-from dcrf_bench.files import replacing
+from dcrf_bench.files import is_damaged
 from dcrf_bench.models.system import System
 from dcrf_bench.settings.run import TrainingSettings
 from dcrf_bench.training.progress import Lesson, Progress
+from dcrf_bench.training.weights import load_tensors, save_tensors
 
 
 def make_optimizer(system: System, training: TrainingSettings) -> torch.optim.Optimizer:
@@ -46,8 +48,10 @@ def fit(system: System, lesson: Lesson) -> Progress:
     settings, training = lesson.settings, lesson.settings.training
     optimizer = make_optimizer(system, training)
     progress = Progress()
-    if lesson.checkpoint.exists():
-        saved = torch.load(lesson.checkpoint, map_location=lesson.device, weights_only=True)
+    if lesson.checkpoint.exists() and is_damaged(lesson.checkpoint):
+        print(f"{lesson.checkpoint} is damaged, so this run starts again.", file=sys.stderr)
+    elif lesson.checkpoint.exists():
+        saved = load_tensors(lesson.checkpoint)
         system.load_state_dict(saved["system"])
         optimizer.load_state_dict(saved["optimizer"])
         progress = Progress(**saved["progress"])
@@ -65,7 +69,7 @@ def fit(system: System, lesson: Lesson) -> Progress:
                 batch = mix(mixtures, settings.mixing, lesson.device)
                 losses.append(take_step(system, optimizer, batch, training.clip_norm))
                 if not math.isfinite(losses[-1]):
-                    raise FloatingPointError(f"training diverged in epoch {progress.epoch}")
+                    raise FloatingPointError(f"the loss is {losses[-1]} in epoch {progress.epoch}")
         progress.steps += len(losses)
         progress.validate(system, lesson, float(np.mean(losses)), optimizer.param_groups[0]["lr"])
         waited = progress.epoch - max(progress.best_epoch, progress.last_cut_epoch)
@@ -74,8 +78,7 @@ def fit(system: System, lesson: Lesson) -> Progress:
             for group in optimizer.param_groups:
                 group["lr"] *= training.plateau_factor
         progress.seconds += lesson.clock() - began
-        with replacing(lesson.checkpoint) as scratch:
-            state = {"system": system.state_dict(), "optimizer": optimizer.state_dict()}
-            torch.save(state | {"progress": vars(progress)}, scratch)
+        state = {"system": system.state_dict(), "optimizer": optimizer.state_dict()}
+        save_tensors(lesson.checkpoint, state | {"progress": vars(progress)})
         lesson.report(progress, training.epochs)
     return progress

@@ -47,6 +47,9 @@ class Progress:
         self, system: System, lesson: Lesson, loss: float | None = None, lr: float | None = None
     ) -> None:
         """Add a point to the curve, and keep the weights if they are the best so far."""
+        finite = all(weight.isfinite().all() for weight in system.parameters())
+        if not finite or any(counted.isnan().any() for counted in system.buffers()):
+            raise FloatingPointError(f"a weight is not finite after epoch {self.epoch}")
         settings = lesson.settings
         accuracy = pair_accuracy(
             system,

@@ -12,16 +12,14 @@ MOST_QUOTED = 4
 
 
 def conditions(experiment: Experiment) -> Section:
-    rows = experiment.every_test.rename(columns={"label": "Variant", "tested": "Condition"})
-    # The longer list goes down the page.
-    down, across = sorted(("Condition", "Variant"), key=lambda name: -rows[name].nunique())
+    rows, down, across = _rows(experiment)
     section = Section(experiment.name, experiment.title, [])
     for ratio, at_ratio in rows.groupby("sir_db"):
         caption = f"Test accuracy at {ratio:g} dB, {experiment.averaging}."
         name = f"{experiment.name}.{ratio:g}dB"
         section.blocks.append(spread_table(name, caption, experiment.data, at_ratio, down, across))
     main = rows[rows.sir_db == experiment.main_ratio]
-    section.blocks.append(_picture(experiment, main, down, across))
+    section.blocks.append(_picture(*experiment.drawable()))
     if any(way["interferers"] > 1 for way in experiment.conditions.values()):
         section.blocks.append(
             "With several interferers the ratio is to their summed energy, so each one alone lies "
@@ -35,13 +33,20 @@ def conditions(experiment: Experiment) -> Section:
     return section
 
 
+def _rows(experiment: Experiment) -> tuple[pd.DataFrame, str, str]:
+    """The longer of variants and conditions goes down the page, and the other across."""
+    rows = experiment.every_test.rename(columns={"label": "Variant", "tested": "Condition"})
+    down, across = sorted(("Condition", "Variant"), key=lambda name: -rows[name].nunique())
+    return rows, down, across
+
+
 def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
     table = rows.pivot_table("accuracy", "Variant", "Condition", sort=False)
     if len(table.columns) < 2:
         return "Fewer than two of the conditions have any frame to score."
     first, *others = table.columns
     start = f"At {experiment.main_ratio:g} dB"
-    if len(others) == 1:
+    if len(others) == 1 and len(table) <= 2 * MOST_QUOTED:
         moves = "; ".join(
             f"{row[first]:.3f} → {row[others[0]]:.3f} ({label})" for label, row in table.iterrows()
         )
@@ -58,7 +63,9 @@ def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
     )
 
 
-def _picture(experiment: Experiment, rows: pd.DataFrame, down: str, across: str) -> Picture:
+def _picture(experiment: Experiment, choice: str) -> Picture:
+    rows, down, across = _rows(experiment)
+    rows = rows[rows.sir_db == experiment.main_ratio]
     count = rows[across].nunique()
     figure, (axes,) = panels(1, 1, 1.1 + rows[down].nunique() * min(0.2 + 0.08 * count, 0.7))
     sns.pointplot(
@@ -81,4 +88,4 @@ def _picture(experiment: Experiment, rows: pd.DataFrame, down: str, across: str)
     axes.set_ylim(rows[down].nunique() - 0.5, -0.5)
     legend_beside(axes)
     caption = f"Test accuracy in each condition, {experiment.averaging}."
-    return Picture(f"{experiment.name}.conditions", caption, figure)
+    return Picture(f"{experiment.name}.conditions", caption + choice, figure)

@@ -1,6 +1,7 @@
 """Systems side by side, with what each takes to train and to run."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import pandas as pd
@@ -20,6 +21,7 @@ METHOD = (
     "{seconds:.0f} s. Decoding is the part of it after the constant-Q transform, and its memory is "
     "what that part adds."
 )
+UNMEASURED: dict[str, float] = defaultdict(lambda: math.nan)
 FORMATS = {
     "Parameters": "{:,.0f}",
     "Training (s)": "{:,.0f}",
@@ -28,7 +30,8 @@ FORMATS = {
     "Of it, decoding": "{:.5f}",
     "Decoding (MB)": "{:.1f}",
 }
-MARKERS = "osD^vP*X<>"
+ON_AUDIO = [name for name, system in TEMPORAL_MODULES.items() if system.needs_audio]
+MARKERS = "osD^vP*X<>h"
 
 
 def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
@@ -36,7 +39,10 @@ def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
     rows = []
     for label, names in experiment.metrics.groupby("label", sort=False).run:
         records = pd.DataFrame([runs[name] for name in names.unique()])
-        measured = records.costs.dropna().iloc[0]
+        # The first seed is the one that is measured, and it may have diverged.
+        measured = next(
+            (runs[name]["costs"] for name in names if "costs" in runs[name]), UNMEASURED
+        )
         settings = records.settings[0]
         decoding = measured["decoding_real_time_factor"]
         rows.append(
@@ -48,7 +54,7 @@ def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
                 "Training (MB)": records.peak_megabytes.median(),
                 "Real-time factor": measured["transform_real_time_factor"],
                 "input": [
-                    TEMPORAL_MODULES[settings["model.temporal"]].needs_audio,
+                    settings["model.temporal"] in ON_AUDIO,
                     *(settings[key] for key in settings if key.startswith("features.")),
                 ],
                 "Of it, decoding": decoding,
@@ -70,12 +76,13 @@ def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:
         accuracy_table(experiment),
         METHOD.format(seconds=measured["audio_seconds"]),
         number_table(f"{experiment.name}.costs", caption, experiment.data, table, FORMATS),
-        _picture(experiment, table),
+        _picture(*experiment.drawable(), table),
     ]
     return section
 
 
-def _picture(experiment: Experiment, table: pd.DataFrame) -> Picture:
+def _picture(experiment: Experiment, choice: str, table: pd.DataFrame) -> Picture:
+    table = table[table.System.isin(experiment.labels)]
     figure, all_axes = panels(1, 3, 4.2, sharey=True)
     accuracy = table.columns[1]
     columns = {
@@ -98,4 +105,4 @@ def _picture(experiment: Experiment, table: pd.DataFrame) -> Picture:
     all_axes[0].set(ylabel=accuracy, title=f"Accuracy against cost ({experiment.data})")
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     caption = "Test accuracy against cost. A system is left out of a panel in which it costs 0."
-    return Picture(f"{experiment.name}.costs", caption, figure)
+    return Picture(f"{experiment.name}.costs", caption + choice, figure)

@@ -1,4 +1,4 @@
-"""Declared comparisons over the chorales of a cross-validation."""
+"""Declared comparisons over the songs of a cross-validation."""
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,16 @@ def cross_validation(experiment: Experiment, pairs: pd.DataFrame) -> Section:
     songs = by_song(experiment, pairs)
     compared = _compare(experiment, songs)
     method = (
-        f"Each of the {songs.song.nunique()} chorales is tested once, in {songs.fold.nunique()} "
-        "folds, by models that neither trained nor validated on it. A chorale's accuracy is "
+        f"Each of the {songs.song.nunique()} songs is tested once, in {songs.fold.nunique()} "
+        "folds, by models that neither trained nor validated on it. A song's accuracy is "
         f"averaged over {experiment.seeds}, and each declared comparison takes the paired "
-        "differences over chorales. The intervals are t intervals, and approximate, because the "
+        "differences over songs. The intervals are t intervals, and approximate, because the "
         "folds share training data. A winner is named only where the p-value stays under "
         f"{1 - LEVEL:.2f} after Holm's correction."
     )
     accuracies = spread_table(
         f"{experiment.name}.accuracy",
-        "Test accuracy, mean ± standard deviation over chorales.",
+        "Test accuracy, mean ± standard deviation over songs.",
         experiment.data,
         songs.sort_values("sir_db", ascending=False, kind="stable").assign(
             Variant=songs.label, ratio=songs.sir_db.map("{:g} dB".format)
@@ -45,7 +45,7 @@ def cross_validation(experiment: Experiment, pairs: pd.DataFrame) -> Section:
 
 
 def by_song(experiment: Experiment, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Each variant's accuracy on each chorale and ratio, averaged over seeds."""
+    """Each variant's accuracy on each song and ratio, averaged over seeds."""
     runs = experiment.with_setting(experiment.test, "split.fold").rename(columns={"value": "fold"})
     keys = ["evaluation", "split", "condition", "sir_db"]
     counts = runs[[*keys, "label", "fold", "seed"]].merge(pairs, on=keys)
@@ -106,9 +106,7 @@ def _table(experiment: Experiment, compared: pd.DataFrame) -> Table:
                 f"{low:+.3f} to {high:+.3f}"
                 for low, high in zip(compared.low, compared.high, strict=True)
             ],
-            "Chorales ahead": [
-                f"{(each > 0).sum()} of {len(each)}" for each in compared.differences
-            ],
+            "Songs ahead": [f"{(each > 0).sum()} of {len(each)}" for each in compared.differences],
             "p, corrected": [f"{p:.3f}" if p >= 0.001 else "< 0.001" for p in compared.holm_p],
             "Winner": compared.winner,
         }
@@ -131,5 +129,5 @@ def _picture(experiment: Experiment, compared: pd.DataFrame) -> Picture:
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set(xlabel="Difference in accuracy", title=f"Paired differences ({experiment.data})")
-    caption = "Each chorale (small dots), and the mean with its interval; blue where one side wins."
+    caption = "Each song (small dots), and the mean with its interval; blue where one side wins."
     return Picture(f"{experiment.name}.differences", caption, figure)

@@ -1,19 +1,22 @@
 """What the wrong frames have in common."""
 
+import textwrap
+
 import pandas as pd
 import seaborn as sns
 
 from dcrf_bench.report.blocks import Picture, Section, Table
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.plots import lines
-from dcrf_bench.report.style import panels
+from dcrf_bench.report.style import legend_below, panels
 from dcrf_bench.report.tables import number_table
 
-MOST_MAPS = 6
+MOST_MAPS, MOST_VOICES = 6, 8
 VOICE_ORDER = "SATB"
 
 
 def errors(experiment: Experiment, pairs: pd.DataFrame) -> Section:
+    experiment, choice = experiment.drawable()
     test = experiment.test[experiment.test.sir_db.isin(experiment.ratios)]
     main = test[test.sir_db == experiment.main_ratio]
     section = Section("the.errors", "What the errors are", [], _answer(experiment, main))
@@ -21,7 +24,7 @@ def errors(experiment: Experiment, pairs: pd.DataFrame) -> Section:
     section.blocks += [
         "A wrong frame has the interferer's pitch class, or else lies a semitone from the "
         "target's, or is something other. Frames in which both voices share a pitch class are "
-        "easy, so accuracy is also given without them.",
+        "easy, so accuracy is also given without them." + choice,
         _kinds(experiment, test),
         _onsets(experiment, main),
         *_voices(experiment, main, pairs),
@@ -94,11 +97,12 @@ def _onsets(experiment: Experiment, rows: pd.DataFrame) -> Picture:
         ],
         ignore_index=True,
     )
-    figure, (axes,) = panels(1, 1, 3.6)
+    figure, (axes,) = panels(1, 1, 4.0)
     lines(axes, points, "place", "right", marker="o")
     axes.set_xticks(range(len(ticks)), ticks)
     axes.set(xlabel="Distance from the target's nearest onset (ms)", ylabel="Test accuracy")
     axes.set_title(f"At {experiment.main_ratio:g} dB ({experiment.data})")
+    legend_below(axes)
     caption = f"Accuracy by distance from a note onset, {experiment.averaging}."
     return Picture("errors.by.onset", caption, figure)
 
@@ -110,22 +114,29 @@ def _voices(experiment: Experiment, rows: pd.DataFrame, pairs: pd.DataFrame) -> 
     groups = ["label", "target_voice", "interferer_voice"]
     sums = counts.groupby(groups, sort=False)[["correct", "active"]].sum()
     accuracy = (sums.correct / sums.active).dropna()
-    if accuracy.empty:  # a solo has no interferer
+    voices = accuracy.index.unique("target_voice")
+    if not 0 < len(voices) <= MOST_VOICES:  # a solo has no interferer
         return []
     labels = accuracy.index.unique("label")
-    figure, all_axes = panels(1, len(labels), 3.1, sharey=True)
-    for axes, label in zip(all_axes, labels, strict=True):
+    columns = min(len(labels), 3 if len(voices) <= 4 else 2)
+    lines_of_maps = -(-len(labels) // columns)
+    figure, all_axes = panels(lines_of_maps, columns, lines_of_maps * (1.1 + 0.4 * len(voices)))
+    for axes in all_axes[len(labels) :]:
+        axes.remove()
+    for axes, label in zip(all_axes, labels, strict=False):
         table = accuracy[label].unstack()
         table = table.sort_index(key=_by_register).sort_index(axis=1, key=_by_register)
         shades = {"vmin": accuracy.min(), "vmax": 1, "cmap": "Blues", "cbar": False}
         sns.heatmap(table, annot=True, fmt=".2f", annot_kws={"size": 9}, ax=axes, **shades)
-        axes.set(title=label, xlabel="Interferer", ylabel="Target" if axes is all_axes[0] else "")
+        axes.set(title=textwrap.fill(label, 30), xlabel="Interferer", ylabel="Target")
         axes.tick_params(rotation=0)
         axes.grid(False)
     figure.suptitle(f"At {experiment.main_ratio:g} dB ({experiment.data})")
-    caption = "Test accuracy by pair of voices: soprano, alto, tenor and bass. Seeds are pooled."
+    caption = "Test accuracy by pair of voices. Seeds are pooled."
+    if set(voices) <= set(VOICE_ORDER):
+        caption += " S, A, T and B are soprano, alto, tenor and bass."
     return [Picture("errors.by.voice", caption, figure)]
 
 
 def _by_register(voices: pd.Index) -> pd.Index:
-    return voices.map(VOICE_ORDER.find)
+    return voices.map(lambda voice: f"{VOICE_ORDER.find(voice)}{voice}")

@@ -24,9 +24,10 @@ def example(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Section
         ],
     )
     if "viterbi" in arrays:
+        label = experiment.variants[str(arrays["front_end_of"])]["label"]
         section.blocks += [
             "The next figure shows the layer on its own. It takes the front-end scores of the "
-            f"model “{experiment.labels[0]}” on the same mixture, and a hand-set band as its "
+            f"model “{label}” on the same mixture, and a hand-set band as its "
             "transitions: staying is free, and a move costs more with each bin, up to a limit. "
             "As γ falls, the layer's output Θ closes in on the Viterbi path. The model "
             "was trained on pitch classes, so its path may lie octaves away from the melody.",

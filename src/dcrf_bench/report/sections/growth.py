@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dcrf_bench.report.blocks import Block, Picture, Section
-from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.experiment import MOST_DRAWN, Experiment
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.style import panels
 from dcrf_bench.report.tables import accuracy_table, number_table
@@ -11,7 +11,7 @@ from dcrf_bench.results import STRUCTURE
 
 KEY = "split.train_songs"
 METHOD = (
-    "Every run takes the same number of steps, on the first so many training chorales. The "
+    "Every run takes the same number of steps, on the first so many training songs. The "
     "transition scores are measured less their mean. Effective rank is the exponential of the "
     "entropy of their singular values. Sparsity is the share of moves with under 1% of the weight "
     "of their row's best. The distance is to the nearest Toeplitz matrix, as a share of the norm. "
@@ -21,7 +21,9 @@ METHOD = (
 
 def is_about_growth(experiment: Experiment) -> bool:
     variants = experiment.variants.values()
-    return KEY in experiment.grid and all(variant["settings"][KEY] for variant in variants)
+    if KEY not in experiment.grid or not all(variant["settings"][KEY] for variant in variants):
+        return False
+    return experiment.with_setting(experiment.test, KEY).label.nunique() <= MOST_DRAWN
 
 
 def growth(experiment: Experiment) -> Section:
@@ -48,8 +50,7 @@ def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
         f"{', '.join(row.map('{:.3f}'.format))} ({label})" for label, row in means.iterrows()
     )
     return (
-        f"With {counts} training chorales, test accuracy at {experiment.main_ratio:g} dB "
-        f"is {listed}."
+        f"With {counts} training songs, test accuracy at {experiment.main_ratio:g} dB is {listed}."
     )
 
 
@@ -58,7 +59,7 @@ def _picture(experiment: Experiment, rows: pd.DataFrame, measures: dict[str, str
     figure, all_axes = panels(1, len(titles), 3.3)
     for axes, (column, title) in zip(all_axes, titles.items(), strict=True):
         lines(axes, rows, "value", column, marker="o", legend=column == "accuracy")
-        axes.set(xlabel="Training chorales", ylabel="", title=title, xticks=rows.value.unique())
+        axes.set(xlabel="Training songs", ylabel="", title=title, xticks=rows.value.unique())
     figure.suptitle(experiment.data)
     caption = f"As the training data grow, {experiment.averaging}."
     return Picture(f"{experiment.name}.growth", caption, figure)

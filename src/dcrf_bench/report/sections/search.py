@@ -1,5 +1,7 @@
 """What Optuna tried and chose."""
 
+import itertools
+
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -19,7 +21,7 @@ def search(experiment: Experiment, all_trials: pd.DataFrame) -> Section:
     method = (
         f"Optuna searched {ranges} in {trials.trial.nunique()} trials. A trial's score is its best "
         f"validation accuracy{f', averaged over {seeds} seeds' if seeds > 1 else ''}. The search "
-        "never sees the test chorales. Its choice was then trained with every seed and tested."
+        "never sees the test songs. Its choice was then trained with every seed and tested."
     )
     table, history = accuracy_table(experiment), _history(experiment, trials)
     return Section(experiment.name, experiment.title, [method, table, history], _answer(experiment))
@@ -29,10 +31,13 @@ def _answer(experiment: Experiment) -> str:
     ratio = experiment.main_ratio
     means = experiment.test_means(ratio)
     variants = experiment.variants.values()
-    untuned = [variant for variant in variants if not variant["tuned"]]
-    tuned = [variant for variant in variants if variant["tuned"]]
     findings = []
-    for before, after in zip(untuned, tuned, strict=True):
+    for before, after in itertools.product(variants, repeat=2):
+        same = before["case"] == after["case"] and all(
+            after["changes"][key] == before["changes"][key] for key in experiment.grid
+        )
+        if before["tuned"] or not after["tuned"] or not same:
+            continue
         old, new = means.get(before["label"]), means.get(after["label"])
         if before["settings"] == after["settings"]:
             findings.append(f"No trial scored above {before['label']}.")

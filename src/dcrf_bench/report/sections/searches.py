@@ -35,6 +35,6 @@ def searches(results: Results) -> Section | None:
             summary = dict.fromkeys(summary, "")
     if not rows:
         return None
-    caption = "Each search, its worst and best trial, and its choice. No trial saw a test chorale."
+    caption = "Each search, its worst and best trial, and its choice. No trial saw a test song."
     table = Table("the.searches", caption, " and ".join(sorted(datasets)), pd.DataFrame(rows))
     return Section("the.searches", "How each system was tuned", [table])

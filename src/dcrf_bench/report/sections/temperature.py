@@ -46,7 +46,8 @@ def _against_gamma(experiment: Experiment, when: str) -> Picture:
         rows = rows.assign(label=rows.sir_db.map("{:g} dB".format))
         lines(axes, rows, "decode_gamma", "accuracy", marker="o")
         legend_beside(axes)
-        log_axis(axes, sorted(rows.decode_gamma.unique()))
+        gammas = sorted(rows.decode_gamma.unique())
+        log_axis(axes, gammas[:: 1 + len(gammas) // 8])
         axes.set(xlabel=f"γ {when}", ylabel="Accuracy", title=f"{split} ({experiment.data})")
     caption = f"Accuracy against the temperature {when}, {experiment.averaging}."
     return Picture(f"{experiment.name}.gamma", caption, figure)

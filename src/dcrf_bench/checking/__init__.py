@@ -1,0 +1,1 @@
+"""Whether a study can run, found out without training."""

@@ -1,0 +1,62 @@
+"""Which of a study's trained runs to use."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.models.system import System
+from dcrf_bench.results import Results
+from dcrf_bench.settings.catalogue import TEMPORAL_MODULES
+from dcrf_bench.settings.run import RunSettings
+from dcrf_bench.training.weights import load_system, stored_settings
+
+_VALIDATED_BY = ("dataset.name", "dataset.labels", "split.validation", "training.validation_sir_db")
+_UNUSABLE = [name for name, row in TEMPORAL_MODULES.items() if row.oracle or row.needs_audio]
+
+
+class Chosen(NamedTuple):
+    run: str
+    system: System
+    settings: RunSettings
+
+
+def choose(study: str | Path, model: str | None) -> Chosen:
+    """`model` is a run, or a system whose best run is wanted; None takes the best of all."""
+    named = Path("results") / study
+    results = Results.load(Path(study) if Path(study, "study.json").exists() else named)
+    run = _best_run(results, model)
+    weights = results.folder / "runs" / run / "weights.pt"
+    settings = stored_settings(weights)
+    home = results.folder.absolute().parents[1]
+    models = {
+        name: own.model_copy(update={"source": f"{home / own.file}:{own.class_name}"})
+        for name, own in settings.models.items()
+    }
+    settings = settings.model_copy(update={"models": models})
+    return Chosen(run, load_system(weights, settings), settings)
+
+
+def _best_run(results: Results, model: str | None) -> str:
+    records = results.summary["runs"]
+    systems = {
+        run: record["settings"]["model.temporal"]
+        for run, record in records.items()
+        if (results.folder / "runs" / run / "weights.pt").is_file()
+        and record["settings"]["model.temporal"] not in _UNUSABLE
+    }
+    if not systems:
+        raise InputError(f"{results.folder} holds no weights; run the study to train them")
+    runs = [run for run in systems if model in (None, run, systems[run])]
+    if not runs:
+        known = ", ".join(dict.fromkeys(systems.values()))
+        raise InputError(f"{results.folder} has no usable model {model!r}; it has {known}")
+
+    def validation(run: str) -> list[Any]:
+        return [records[run]["settings"][key] for key in _VALIDATED_BY]
+
+    # Scores on other songs, as in a cross-validation, cannot be compared with the leading ones.
+    leading = results.metrics.run[
+        results.metrics.experiment == results.summary["leading_experiment"]
+    ]
+    alike = [run for run in runs if validation(run) == validation(leading.iloc[0])]
+    return max(alike or runs, key=lambda run: records[run]["validation_accuracy"])

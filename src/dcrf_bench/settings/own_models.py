@@ -1,0 +1,62 @@
+"""A model that the user brings."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, JsonValue, field_validator
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.settings.fields import Section
+
+_EXPONENT = re.compile(r"[-+]?[\d.]+[eE][-+]?\d+")
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class OwnModel(Section):
+    source: str
+    """Its file, from the study folder, and its class: `my_model.py:Gru`."""
+    role: Literal["temporal", "whole"] = "temporal"
+    """It stands between the paper's front end and pooling, or goes from spectra to 12 classes."""
+    settings: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], JsonValue] = Field(
+        default_factory=dict
+    )
+    """Keyword arguments of the class, with their defaults. Their dotted keys are `NAME.KEY`."""
+    code: str = Field(default="", repr=False)
+    """The digest of its source, which the planner fills in."""
+
+    @field_validator("source")
+    @classmethod
+    def _file_and_class(cls, source: str) -> str:
+        if not re.fullmatch(r".+\.py:\w+", source):
+            raise ValueError("expected a file and a class, such as my_model.py:Gru")
+        return source
+
+    @field_validator("settings")
+    @classmethod
+    def _numbers(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {key: _number(value) for key, value in settings.items()}
+
+    @property
+    def file(self) -> Path:
+        return Path(self.source.rpartition(":")[0]).expanduser()
+
+    @property
+    def class_name(self) -> str:
+        return self.source.rpartition(":")[2]
+
+
+def like_default(key: str, value: Any, default: Any) -> Any:
+    """A setting keeps the type of its default, so that a search knows whole numbers."""
+    value, kind = _number(value), type(default)
+    if kind in (int, float) and type(value) in (int, float) and kind(value) == value:
+        return kind(value)
+    if kind in _KINDS and value is not None and type(value) is not kind:
+        advice = f"; write its default as {default}.0 to allow fractions" if kind is int else ""
+        raise InputError(f"{key}: expected {_KINDS[kind]} (got {value!r}){advice}")
+    return value
+
+
+def _number(value: Any) -> Any:
+    """YAML reads 1e-3 as text."""
+    return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value

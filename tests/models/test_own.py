@@ -1,0 +1,91 @@
+import re
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+from dcrf_bench.errors import InputError
+from dcrf_bench.models.probing import probe
+from dcrf_bench.models.system import build_system
+from dcrf_bench.prediction import predict
+from dcrf_bench.report.page import write_report
+from dcrf_bench.settings.keys import changed
+from dcrf_bench.settings.run import RunSettings
+from tests.studies import run_study, small_study, write_custom
+
+PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+CODE, CONFIG = (re.search(f"```{kind}\n(.*?)```", PAGE, re.S)[1] for kind in ("python", "yaml"))
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("my_model.py").write_text(CODE)
+
+
+def settings(**model):
+    declared = yaml.safe_load(CONFIG)["models"]["smoother"] | model
+    return RunSettings(models={"smoother": declared}, model={"temporal": "smoother"})
+
+
+def test_the_example_in_the_docs_becomes_a_row_and_an_edit_retrains_only_it(tmp_path):
+    write_custom(Path("recordings"))
+    Path("my_model.py").write_text("import helper\n" + CODE)
+    Path("helper.py").write_text("")
+    study = small_study(**yaml.safe_load(CONFIG))
+    first = run_study(study)
+    sizes = first.metrics.groupby("variant").parameters.first()
+    assert sizes["model.temporal=smoother"] == 60 * 16 * 5 + 16 + 16 * 60 + 60
+    assert sizes["smoother.width=9"] - sizes["smoother.width=3"] == 60 * 16 * 6
+    assert first.trials["smoother.units"].nunique() == 2
+    write_report(first, Path("report"))
+    assert "<td>smoother</td>" in Path("report/index.html").read_text(encoding="utf-8")
+    assert predict("recordings/0-0.wav", "mine", "smoother").attrs["run"].startswith("smoother")
+
+    def runs():
+        return set(run_study(study).summary["runs"])
+
+    before = set(first.summary["runs"])
+    Path("helper.py").write_text("# a comment")
+    assert runs() == before
+    Path("helper.py").write_text("EDIT = 1")
+    with pytest.raises(InputError, match="no longer the code of this run"):
+        predict("recordings/0-0.wav", "mine", "smoother")
+    assert {run.partition("-")[0] for run in runs() & before} == {"none", "dcrf_t"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("dim=-1)", "dim=-1).mT", r"returned \(2, 207, 100\).*shape \(2, 100, 207\)"),
+        ("dim=-1)", "dim=-1)[..., :12]", "set `role: whole`"),
+        ("dim=-1)", "dim=-1), None", "returned a tuple"),
+        (".softmax(dim=-1)", "", "must return probabilities"),
+        ("dim=-1)", "dim=-1).detach()", "no gradient"),
+        ("scores.mT).mT", "scores)", r"my_model.py, line 16: RuntimeError"),
+        ("class Smoother", "class Other", "no nn.Module class called Smoother"),
+        ("units, width)", "units)", "unexpected keyword argument 'width'"),
+        ("import nn", "import", "my_model.py, line 1: "),
+    ],
+)
+def test_a_fault_is_explained_before_training(old, new, message):
+    Path("my_model.py").write_text(CODE.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        probe(settings())
+
+
+def test_a_whole_model_sees_no_padding():
+    Path("my_model.py").write_text(CODE.replace("(scores + context)", "context[..., :12]"))
+    system, spectra = build_system(settings(role="whole")), torch.rand(2, 9, 207)
+    padded = system(spectra, torch.tensor([4, 9]))
+    torch.testing.assert_close(padded[0, :4], system(spectra[:1, :4])[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"smoother.unit": 1}, "did you mean smoother.units"), ({"smoother.units": 0.5}, "whole")],
+)
+def test_its_settings_are_checked_like_any_other(changes, message):
+    with pytest.raises(InputError, match=message):
+        changed(settings(), changes)

@@ -1,0 +1,107 @@
+from pathlib import Path
+
+import librosa
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import torch
+
+from dcrf_bench.cli import main
+from dcrf_bench.errors import InputError
+from dcrf_bench.prediction import predict, transcribing
+from dcrf_bench.training.weights import load_tensors
+from tests.fixtures import harmonic_tones
+from tests.studies import run_study, small_study, write_custom
+
+NOTES = [(0.5, 1.5, 57), (1.5, 2.5, 61), (3.5, 4.5, 72)]
+AUDIO = harmonic_tones(NOTES, 5, 16_000)
+SYSTEMS = ["none", "dcrf_streams", "none_viterbi", "dcrf_t_told"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("study"))
+        write_custom(Path("recordings"))
+        features = {"bins": 207, "bins_per_semitone": 3}
+        grid = {"modules": {"grid": {"model.temporal": SYSTEMS}}}
+        return run_study(small_study(features=features, experiments=grid)).folder.absolute()
+
+
+def heard(study, path, audio, rate=16_000, **options):
+    soundfile.write(path, audio, rate, "FLOAT" if path.suffix == ".wav" else None)
+    return predict(path, study, **options)
+
+
+def test_the_command_writes_a_row_every_20_ms_and_a_picture(study, tmp_path, monkeypatch, capsys):
+    soundfile.write(tmp_path / "a.flac", AUDIO, 16_000)
+    monkeypatch.chdir(study.parents[1])
+    outputs = ["-o", str(tmp_path / "out.csv"), "--picture", str(tmp_path / "out.png")]
+    main(["predict", str(tmp_path / "a.flac"), "--study", "small", *outputs])
+    assert "with dcrf_streams-seed0" in capsys.readouterr().out  # the others have hardly learnt
+    lines = (tmp_path / "out.csv").read_text().splitlines()
+    assert lines[0] == "time,pitch_class,name,confidence"
+    assert len(lines) == 1 + 251
+    assert [lines[1 + row].rpartition(",")[0] for row in (0, 50, 100, 150, 200)] == [
+        *("0.00,,", "1.00,9,A", "2.00,1,C#", "3.00,,", "4.00,0,C")
+    ]
+    assert pd.read_csv(tmp_path / "out.csv").confidence.dropna().between(0, 1).all()
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_gain_rate_channels_and_stretches_change_no_class(study, tmp_path, monkeypatch):
+    path = tmp_path / "a.wav"
+    expected = heard(study, path, AUDIO)
+    faster = librosa.resample(AUDIO, orig_sr=16_000, target_sr=44_100)
+    others = [
+        heard(study, path, AUDIO * 1e-4),
+        heard(study, path, faster, 44_100),
+        heard(study, path, np.c_[AUDIO, 0 * AUDIO, AUDIO]),
+    ]
+    for found in others:
+        pd.testing.assert_frame_equal(found, expected, atol=0.01)
+    monkeypatch.setattr(transcribing, "STRETCH_SECONDS", 2)
+    assert heard(study, path, AUDIO).pitch_class.equals(expected.pitch_class)
+
+
+@pytest.mark.parametrize("level", [0, 1e-4])
+def test_silence_and_hiss_have_no_class(study, tmp_path, level):
+    hiss = level * np.random.default_rng(0).normal(size=16_000)
+    assert heard(study, tmp_path / "a.wav", hiss).pitch_class.isna().all()
+    assert len(heard(study, tmp_path / "a.wav", hiss[:7])) == 1
+
+
+def test_a_model_can_be_named_but_not_an_oracle(study, tmp_path):
+    table = heard(study, tmp_path / "a.wav", AUDIO, model="none_viterbi")
+    assert table.attrs["run"].startswith("none_viterbi")
+    assert table.confidence.dropna().between(0, 1).all()
+    with pytest.raises(
+        InputError, match="no usable model 'dcrf_t_told'; it has none, dcrf_streams"
+    ):
+        predict(tmp_path / "a.wav", study, "dcrf_t_told")
+
+
+@pytest.mark.parametrize(
+    ("audio", "rate", "cause"),
+    [
+        (np.zeros(0), 16_000, "is empty"),
+        (np.array([0, np.nan]), 16_000, "not finite"),
+        (np.c_[AUDIO, -AUDIO], 16_000, "channels cancel"),
+        (np.zeros(241 * 60), 1, "lasts 241 minutes, and the limit is 240"),
+    ],
+)
+def test_unusable_audio_is_refused(study, tmp_path, audio, rate, cause):
+    with pytest.raises(InputError, match=rf"a\.wav.*{cause}"):
+        heard(study, tmp_path / "a.wav", audio, rate)
+
+
+def test_weights_cannot_run_code(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save({"format": 1, "weights": Payload()}, tmp_path / "weights.pt")
+    with pytest.raises(InputError, match="holds more than tensors"):
+        load_tensors(tmp_path / "weights.pt")
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,77 @@
+"""Small studies on generated recordings, with their jobs run in this process."""
+
+import csv
+
+import numpy as np
+import soundfile
+from snakemake.utils import update_config
+
+from dcrf_bench.planning.plan import Plan
+from dcrf_bench.planning.recovery import recover
+from dcrf_bench.results import Results
+from dcrf_bench.settings.jobs import JOBS
+from dcrf_bench.settings.loading import load_study
+from dcrf_bench.stages.running import run_job
+from tests.fixtures import harmonic_tones
+
+
+def write_custom(folder, songs=("one", "three", "two"), voices=("high", "low"), seconds=1.2):
+    """Random melodies with tables of notes, and their manifest."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random, rows = np.random.default_rng(0), [("song", "voice", "audio", "annotation")]
+    for number, song in enumerate(songs):
+        for place, voice in enumerate(voices):
+            starts = np.arange(0, seconds - 0.2, 0.3).round(2)
+            pitches = 64 - 14 * place + random.permutation(12)[np.arange(len(starts)) % 12]
+            notes = list(zip(starts, (starts + 0.28).round(2), pitches, strict=True))
+            stem = f"{number}-{place}"
+            soundfile.write(folder / f"{stem}.wav", harmonic_tones(notes, seconds, 16_000), 16_000)
+            write_rows(folder / f"{stem}.csv", [("start", "end", "midi"), *notes])
+            rows.append((song, voice, f"{stem}.wav", f"{stem}.csv"))
+    return write_rows(folder / "manifest.csv", rows)
+
+
+def write_rows(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def small_study(**changes):
+    config = {
+        "study": "small",
+        "dataset": {"name": "custom", "root": "recordings"},
+        "device": "cpu",
+        "seeds": 1,
+        "features": {"bins": 60, "bins_per_semitone": 1},
+        "training": {"epochs": 2, "validate_every": 1, "segment_seconds": 0.4},
+        "evaluation": {"sir_db": [5]},
+        "enabled": ["modules"],
+        "experiments": {"modules": {"grid": {"model.temporal": ["none", "dcrf_t"]}}},
+    }
+    update_config(config, changes)
+    return load_study(config)
+
+
+def run_study(study, run=run_job):
+    """As the workflow would, in the current folder, up to the result files."""
+
+    def make(job):
+        if not job.output.exists():
+            jobs = plan.planner.jobs.values()
+            makers = {each.output: each for each in jobs}
+            makers |= {each.weights: each for each in jobs if each.stage == "train"}
+            for path in job.inputs:
+                make(makers[path])
+            job.output.parent.mkdir(parents=True, exist_ok=True)
+            run(JOBS[job.stage].model_validate_json(job.model_dump_json()))
+
+    plan = Plan(study, wait_for=make)
+    recover(plan.planner.folder)
+    make(plan.check())
+    summaries = [plan.summary(stage) for stage in ("collect", "illustrate")]
+    for job in list(plan.planner.jobs.values()):
+        make(job)
+    for job in summaries:
+        run(job)
+    return Results.load(plan.planner.folder)
