@@ -17,6 +17,12 @@ from dcrf_bench.study_folder import SNAKEFILE
 
 
 include: SNAKEFILE
+
+
+rule study:
+    default_target: True
+    input:
+        rules.all.input,
 """,
     ".gitignore": ".snakemake/\n__pycache__/\n/data/\n/results/\n/reports/\n",
 }
