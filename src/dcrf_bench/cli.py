@@ -1,6 +1,7 @@
 """The `dcrf-bench` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -153,6 +154,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if words and words[0] in _OWN_OPTIONS:
             import_module(_OWN_OPTIONS[words[0]][0]).main(words[1:])

@@ -39,7 +39,7 @@ class Table:
                 elif not math.isfinite(found[-1]):
                     problems.append(
                         f"line {line}: {column} is {cell!r}. Expected a plain number, "
-                        "with the same decimal mark as the rest of the file"
+                        "with no thousands separator and the decimal mark of the rest of the file"
                     )
         refuse_rows(self.path, problems)
         return values

@@ -6,6 +6,7 @@ jobs: 100 # in the queue at once
 local-cores: 2
 latency-wait: 60 # seconds for a shared disk to show a job's output
 retries: 2 # a run that meets its time limit resumes from its last validation
+# slurm-status-command: squeue # where the cluster keeps no accounts, so that sacct fails
 
 # `runtime` is in minutes. Every job takes one core.
 default-resources:

@@ -40,7 +40,11 @@ def read_rows(manifest: Path, findings: Findings) -> list[Row]:
                 raise InputError("it is not in UTF-8; save the file as “CSV UTF-8”")
             song, voice, tune = (_name(cells.get(key, "")) for key in ("song", "voice", "tune"))
             for kind, name in (("song", song), ("voice", voice), ("tune", tune)):
-                key = (kind, name.casefold(), song if kind == "voice" else "")
+                key = (
+                    kind,
+                    unicodedata.normalize("NFKC", name).casefold(),
+                    song if kind == "voice" else "",
+                )
                 first, first_line = spellings.setdefault(key, (name, line))
                 if name != first:
                     raise InputError(f"{kind} {name!r} is spelt {first!r} in line {first_line}")
