@@ -51,7 +51,7 @@ def redone(before, after):
         ({"evaluation": {"gamma": 2}}, {"evaluate": {"dcrf", "dcrf_t"}}),
         ({"features": {"hop": 160}}, ALL | {"features": {"01", "02", "03", "04", "05"}}),
         ({"evaluation": {"gamma": 1}, "model": {"gamma": 1}}, {}),
-        ({"gmm_hmm": {"components": 2}, "training": {"segments_per_epoch": 4}}, {}),
+        ({"gmm_hmm": {"components": 2}, "training": {"segments_per_epoch": 8}}, {}),
         ({"evaluation": {"conditions": {"clean": {"title": "Plain"}}}}, {}),
         ({"device": "cpu", "jobs_per_gpu": 7}, {}),
     ],

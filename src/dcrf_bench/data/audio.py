@@ -1,6 +1,7 @@
 """Reading an audio file as mono, a block at a time."""
 
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def _mono_blocks(file: soundfile.SoundFile, path: Path) -> Iterator[np.ndarray]:
     while len(channels := file.read(_BLOCK, dtype="float32", always_2d=True)):
         if not np.isfinite(channels).all():
             raise InputError(f"{path} has samples that are not finite")
-        mono = sum(channels.T) / np.float32(file.channels)
+        mono = reduce(np.add, channels.T) / np.float32(file.channels)  # faster than mean
         apart += float(np.square(channels, dtype=float).sum()) / file.channels
         together += float(np.square(mono, dtype=float).sum())
         yield mono

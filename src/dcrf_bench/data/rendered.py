@@ -53,10 +53,13 @@ _CHORALES = {
 # For each voice, how many play it, and the instruments that they are drawn from. Most
 # instruments serve two voices, so that timbre does not give the voice away.
 _SECTIONS: dict[Voice, tuple[int, tuple[band.Instrument, ...]]] = {
-    "S": (3, (band.FLUTE, band.OBOE, band.CLARINET, band.TRUMPET, band.VIOLIN)),
-    "A": (3, (band.CLARINET, band.SAXOPHONE, band.TRUMPET, band.HORN, band.VIOLIN)),
-    "T": (2, (band.SAXOPHONE, band.HORN, band.TROMBONE, band.BASSOON, band.CELLO)),
-    "B": (2, (band.TROMBONE, band.BASSOON, band.CELLO, band.TUBA)),
+    "S": (3, (band.FLUTE, band.OBOE, band.CLARINET, band.TRUMPET, band.VIOLIN, band.HIGH_VOICE)),
+    "A": (
+        3,
+        (band.CLARINET, band.SAXOPHONE, band.TRUMPET, band.HORN, band.VIOLIN, band.HIGH_VOICE),
+    ),
+    "T": (2, (band.SAXOPHONE, band.HORN, band.TROMBONE, band.BASSOON, band.CELLO, band.LOW_VOICE)),
+    "B": (2, (band.TROMBONE, band.BASSOON, band.CELLO, band.TUBA, band.LOW_VOICE)),
 }
 
 

@@ -74,13 +74,13 @@ class Study(RunSettings):
         experiment = self.experiments[name]
         shared = RunSettings(**{key: getattr(self, key) for key in RunSettings.model_fields})
         variants = []
-        cases: dict[Any, dict[str, Any]] = experiment.cases or {None: {}}
+        cases = experiment.cases or {"": {}}
         for case, *values in itertools.product(cases, *experiment.grid.values()):
             point = dict(zip(experiment.grid, values, strict=True))
             settings = changed(shared, experiment.set | cases[case] | point)
             checked = flatten(settings)
             changes = {key: checked[key] for key in point}
-            variants.append(Variant(changes, settings, case, tuple(cases[case])))
+            variants.append(Variant(changes, settings, case or None, tuple(cases[case])))
         return variants
 
     def seeds_of(self, name: str) -> int:

@@ -101,7 +101,7 @@ def _from_points(path: Path, lines: np.ndarray, seconds: np.ndarray, midi: np.nd
         raise InputError(
             f"{path}: its rows are too far apart to be F0 values. Notes need an end or a duration"
         )
-    return from_f0(*points.T, str(path))
+    return from_f0(points[:, 0], points[:, 1], str(path))
 
 
 def _read_midi(path: Path) -> Notes:

@@ -88,7 +88,7 @@ def _named(path: Path, line: int, header: list[str]) -> dict[Column, str]:
     roles = [column.role for column, _ in found]
     if "start" not in roles or "pitch" not in roles:
         return {}
-    chosen = {}
+    chosen: dict[Column, str] = {}
     for role in ("start", "end" if "end" in roles else "duration", "pitch"):
         rivals = [(column, cell) for column, cell in found if column.role == role]
         # A pitch in a known unit goes before a note's name or number.

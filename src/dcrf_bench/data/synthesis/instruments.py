@@ -1,4 +1,4 @@
-"""Rough sketches of the sound of orchestral instruments."""
+"""Rough sketches of the sound of orchestral instruments and singers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -71,4 +71,25 @@ CELLO = Instrument(
     attack_seconds=0.09,
     vibrato_cents=14,
     noise_db=-27,
+)
+# A trained voice's vibrato reaches into the neighbouring semitones.
+HIGH_VOICE = Instrument(
+    "singer",
+    9,
+    200,
+    3500,
+    (Formant(750, 0.4, 10), Formant(1200, 0.3, 7), Formant(3000, 0.25, 9)),
+    attack_seconds=0.06,
+    vibrato_cents=80,
+    noise_db=-28,
+)
+LOW_VOICE = Instrument(
+    "singer",
+    8,
+    120,
+    3200,
+    (Formant(450, 0.4, 11), Formant(850, 0.3, 7), Formant(2600, 0.2, 12)),
+    attack_seconds=0.06,
+    vibrato_cents=60,
+    noise_db=-28,
 )

@@ -38,7 +38,7 @@ class Streams(System):
 
     def listen(self, spectra: Tensor, lengths: Tensor | None = None) -> Heard:
         streams = self.tracker(self.scores(spectra), lengths)
-        return Heard(streams, self.gate and self.gate.energies(spectra, streams))
+        return Heard(streams, self.gate.energies(spectra, streams) if self.gate else None)
 
     def forward(self, spectra: Tensor, lengths: Tensor | None = None) -> Tensor:
         streams, energies = self.listen(spectra, lengths)
@@ -58,7 +58,7 @@ class Streams(System):
         if self.supervision == "target":
             return -by_side.logsumexp(dim=0).mean() / EVIDENCE
         upper = target_is_upper(batch)
-        losses = -torch.where(upper, *by_side) / EVIDENCE
+        losses = -torch.where(upper, by_side[0], by_side[1]) / EVIDENCE
         if self.supervision == "both_voices":
             other = torch.where(upper[:, None, None], streams[1], streams[0])
             losses = losses + _misfit(other, interferer_classes(batch))
