@@ -30,7 +30,9 @@ def _init(arguments: argparse.Namespace) -> None:
     from dcrf_bench.study_folder import init
 
     init(arguments.folder)
-    print(f"Wrote a study to {arguments.folder}. In that folder, run: snakemake --cores all")
+    print(
+        f"Wrote a study to {arguments.folder.resolve()}\nIn that folder, run: snakemake --cores all"
+    )
 
 
 def _check(arguments: argparse.Namespace) -> None:

@@ -45,7 +45,7 @@ def test_an_unknown_song_is_refused_with_the_known_ones():
 
 def test_too_few_songs_are_refused():
     with pytest.raises(InputError, match=r"no song is left for split\.train"):
-        split({song: song for song in "abcd"})
+        split({song: song for song in "ab"})
 
 
 def fold(number, folds=5, tunes=TUNES):

@@ -25,6 +25,7 @@ def section(pairs_compared):
             name = str(changes)
             variants[name] = {
                 "changes": changes,
+                "case": None,
                 "settings": changes | {"evaluation.conditions": {"c": CLEAN}},
             }
             for seed, luck in enumerate((-5, 5)):

@@ -148,7 +148,7 @@ def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
     config = yaml.safe_load((ROOT / "config.yaml").read_bytes())
     update_config(config, yaml.safe_load((ROOT / f"workflow/studies/{name}.yaml").read_bytes()))
     loaded = load_study(config)
-    assert flatten(loaded.variants("modules")[-1].settings) == flatten(RunSettings()) | {
+    assert flatten(loaded.variants("modules")[3].settings) == flatten(RunSettings()) | {
         "dataset.name": name
     }
     assert loaded.seeds_of("modules") == 5

@@ -1,5 +1,6 @@
 """`dcrf-bench check`."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,12 +33,20 @@ def check(configfiles: Sequence[Path]) -> None:
         findings.notes.append(
             f"Study {study.study}: {', '.join(study.enabled)}; up to {runs:,} runs"
         )
+    if config.get("device") == "cuda" and not _may_find_a_gpu():
+        findings.problems.append("device: cuda was asked for, but torch finds no GPU")
     check_needs(needs, findings)
     print(*findings.notes, sep="\n", flush=True)
     if problems := list(dict.fromkeys(findings.problems)):
         heading = f"the study cannot run. {len(problems)} problem{'s' * (len(problems) > 1)}:"
         raise InputError("\n".join([heading, *with_lines(problems, files)]))
     print("The study can run.")
+
+
+def _may_find_a_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available() or bool(shutil.which("sbatch"))  # a login node has none
 
 
 def _needs_despite_faults(config: dict[str, Any]) -> Needs:
