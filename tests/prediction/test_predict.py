@@ -72,6 +72,12 @@ def test_silence_and_hiss_have_no_class(study, tmp_path, level):
     assert len(heard(study, tmp_path / "a.wav", hiss[:7])) == 1
 
 
+def test_a_pause_with_faint_hum_has_no_class(study, tmp_path):
+    hum = 0.03 * AUDIO.std() * np.sin(2 * np.pi * 50 * np.arange(len(AUDIO)) / 16_000) * 2**0.5
+    classes = heard(study, tmp_path / "a.wav", AUDIO + hum).pitch_class
+    assert classes[[50, 150]].fillna(-1).tolist() == [9, -1]
+
+
 def test_a_model_can_be_named_but_not_an_oracle(study, tmp_path):
     table = heard(study, tmp_path / "a.wav", AUDIO, model="none_viterbi")
     assert table.attrs["run"].startswith("none_viterbi")

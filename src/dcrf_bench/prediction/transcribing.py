@@ -72,7 +72,7 @@ def predict(
 def _decode(wave: np.ndarray, chosen: Chosen) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each frame's class and confidence, and a thinned spectrogram. Works in equal stretches."""
     features = chosen.settings.features
-    level, sounding = level_and_sound(wave, features.hop)
+    level, sounding = level_and_sound(wave, features)
     frames, margin = len(sounding), round(MARGIN_SECONDS * features.frame_rate)
     stretches = 1 + int(frames / features.frame_rate / STRETCH_SECONDS)
     classes, confidence, thinned = np.full(frames, INACTIVE), np.zeros(frames), []

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import librosa
 import numpy as np
 import pandas as pd
 
 from dcrf_bench.files import replacing
-from dcrf_bench.report.style import PITCH_CLASSES, octave_ticks, panels, themed
+from dcrf_bench.report.style import octave_ticks, panels, themed
 from dcrf_bench.settings.run import FeatureSettings
 
 MARK = "#00e5ff"
@@ -35,7 +36,7 @@ def draw_recording(
         top.grid(False)
         shades = {"c": rows.confidence, "cmap": "viridis_r", "vmin": 0, "vmax": 1}
         points = bottom.scatter(rows.time, classes, s=14, marker="s", linewidths=0, **shades)
-        bottom.set_yticks(range(12), PITCH_CLASSES)
+        bottom.set_yticks(range(12), librosa.midi_to_note(range(12), octave=False))
         bottom.set(xlabel="Time (s)", ylabel="Pitch class", ylim=(-0.6, 11.6), xlim=extent[:2])
         figure.colorbar(points, ax=bottom, label="Confidence", pad=0.01)
         with replacing(path) as scratch:

@@ -7,7 +7,7 @@ from dcrf_bench.report.plots import accuracy_against_sir, learning_curves
 from dcrf_bench.report.sections.streams import credit
 from dcrf_bench.report.tables import accuracy_table, paper_table
 
-MOST_LISTED = 10
+MOST_LISTED = 11
 
 
 def comparison(experiment: Experiment) -> Section:
