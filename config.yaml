@@ -28,8 +28,8 @@ experiments:
   # The paper's experiment, and its temperature.
 
   modules:
-    title: The paper's four modules, and two streams
-    question: How do the paper's four modules do, and our two streams?
+    title: The temporal modules
+    question: How do the modules compare?
     grid: {model.temporal: &modules [none, bilstm, dcrf, dcrf_t, dcrf_streams]}
 
   gamma_sweep:
@@ -259,8 +259,7 @@ experiments:
     set: {model.temporal: bilstm, evaluation.sir_db: [2, 5, 10, 20]}
     cases:
       BiLSTM: {}
-      With the recording's spectrum: {model.lstm_context: true}
-      With it, and 128 units: {model.lstm_context: true, model.lstm_units: 128}
+      128 units, and the recording's spectrum: {model.lstm_context: true, model.lstm_units: 128}
       BiLSTM streams, same gate: {model.temporal: dcrf_streams, streams.tracker: bilstm}
       dCRF streams: {model.temporal: dcrf_streams}
     use_tuned: [bilstm_search]

@@ -30,9 +30,8 @@ def _init(arguments: argparse.Namespace) -> None:
     from dcrf_bench.study_folder import init
 
     init(arguments.folder)
-    print(
-        f"Wrote a study to {arguments.folder.resolve()}\nIn that folder, run: snakemake --cores all"
-    )
+    print(f"Wrote a study to {arguments.folder.resolve()}")
+    print("In that folder, run `dcrf-bench check`, then `snakemake --cores all`")
 
 
 def _check(arguments: argparse.Namespace) -> None:

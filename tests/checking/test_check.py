@@ -49,7 +49,7 @@ def test_a_sound_study_is_summarised_and_nothing_is_written(folder, capsys):
 
 
 def test_every_problem_is_listed_at_once_with_its_file_and_line(folder):
-    Path("mine.yaml").write_text(CONFIG + "model:\n  gama: 2\nseeds: 0\n")
+    Path("mine.yaml").write_text(CONFIG + "model:\n  gama: 2\nseeds: 0\nenabled: [x]\n")
     (folder / "0-0.wav").unlink()
     edit(folder / "0-1.csv", "0.3,", "soon,")
     edit(folder / "manifest.csv", "three,low", "Three,low")
@@ -57,11 +57,11 @@ def test_every_problem_is_listed_at_once_with_its_file_and_line(folder):
     expected = [
         "mine.yaml, line 4: model.gama: unknown setting",
         "mine.yaml, line 5: seeds: Input should be greater",
+        "mine.yaml, line 6: enabled: there is no experiment 'x'",
         "recordings/manifest.csv, line 5: song 'Three' is spelt 'three' in line 4",
         "recordings/manifest.csv, line 2: cannot read recordings/0-0.wav as audio: No such file",
         "recordings/manifest.csv, line 3: recordings/0-1.csv, line 3: start is 'soon'",
         "recordings/manifest.csv, line 7: recordings/2-0.wav is the same audio as",
-        "recordings/manifest.csv: song 'three' has 1 voice",
     ]
     found = problems()
     assert [line[: len(start)] for line, start in zip(found, expected, strict=True)] == expected
@@ -74,8 +74,9 @@ def test_every_problem_is_listed_at_once_with_its_file_and_line(folder):
         (lambda t: t.rename(columns={"midi": "hz"}), "look like MIDI numbers"),
         (lambda t: pd.read_csv("recordings/0-1.csv"), "It fits recordings/0-1.wav"),
         (lambda t: pd.read_csv("recordings/2-0.csv"), "another track's file"),
+        (lambda t: t.assign(start=t.start - 0.1, end=t.end - 0.1), "if +0.10 s is added"),
         (lambda t: t.assign(midi=t.midi + 2), "The audio is -2 semitones from it"),
-        (lambda t: t.assign(start=t.start - 0.6, end=t.end - 0.6), "if +0.6 s is added"),
+        (lambda t: t.assign(start=t.start - 0.6, end=t.end - 0.6), "if +0.60 s is added"),
     ],
 )
 def test_labels_that_do_not_fit_get_their_likely_cause(folder, change, cause):

@@ -63,7 +63,9 @@ def test_every_form_gives_the_same_labels(tmp_path, form):
         ("a,b\n0,440\n", "line 1: the header has no known"),
         ("time,onset,hz\n0,1,440\n", "both look like the start"),
         (f0_rows("{},{},0.9"), "do not show which column is which"),
-        ("start,end,midi\n", "expected MIDI, or UTF-8 text"),
+        ("start,end,midi\n", "no row has a time and a pitch"),
+        ("start,end,pitch\n0,1,60\n1,2,640\n2,3,62\n", "line 3: 640 is not a MIDI number"),
+        ("0.1\t0.7\tA4\n", "has no header, so it is read as time and Hz"),
     ],
 )
 def test_what_could_be_misread_is_refused(tmp_path, text, cause):

@@ -41,7 +41,7 @@ def test_the_example_in_the_docs_becomes_a_row_and_an_edit_retrains_only_it(tmp_
     assert first.trials["smoother.units"].nunique() == 2
     write_report(first, Path("report"))
     assert "<td>smoother</td>" in Path("report/index.html").read_text(encoding="utf-8")
-    assert predict("recordings/0-0.wav", "mine", "smoother").attrs["run"].startswith("smoother")
+    assert predict("recordings/0-0.wav", "smoother", "smoother").attrs["run"].startswith("smoother")
 
     def runs():
         return set(run_study(study).summary["runs"])
@@ -51,7 +51,7 @@ def test_the_example_in_the_docs_becomes_a_row_and_an_edit_retrains_only_it(tmp_
     assert runs() == before
     Path("helper.py").write_text("EDIT = 1")
     with pytest.raises(InputError, match="no longer the code of this run"):
-        predict("recordings/0-0.wav", "mine", "smoother")
+        predict("recordings/0-0.wav", "smoother", "smoother")
     assert {run.partition("-")[0] for run in runs() & before} == {"none", "dcrf_t"}
 
 
@@ -62,6 +62,12 @@ def test_the_example_in_the_docs_becomes_a_row_and_an_edit_retrains_only_it(tmp_
         ("dim=-1)", "dim=-1)[..., :12]", "set `role: whole`"),
         ("dim=-1)", "dim=-1), None", "returned a tuple"),
         (".softmax(dim=-1)", "", "must return probabilities"),
+        ("dim=-1)", "dim=1)", "must return probabilities"),
+        ("+ context", "+ nn.functional.dropout(context)", "two calls in eval mode differ"),
+        ("+ context", "+ context.cumsum(0)", "batch_first"),
+        ("+ context", "+ context[:, :256]", "line 17: RuntimeError"),
+        ("__init__()\n", "__init__()\n        self.more = [nn.ReLU()]\n", "layers in more"),
+        ("import nn", "import nn; raise SystemExit(2)", "line 1: SystemExit"),
         ("dim=-1)", "dim=-1).detach()", "no gradient"),
         ("scores.mT).mT", "scores)", r"my_model.py, line 16: RuntimeError"),
         ("class Smoother", "class Other", "no nn.Module class called Smoother"),

@@ -78,6 +78,13 @@ def test_a_pause_with_faint_hum_has_no_class(study, tmp_path):
     assert classes[[50, 150]].fillna(-1).tolist() == [9, -1]
 
 
+def test_a_loud_clap_in_a_quiet_take_changes_no_note(study, tmp_path):
+    audio = AUDIO / 1000
+    audio[48_000:48_400] = np.random.default_rng(0).uniform(-1, 1, 400)
+    classes = heard(study, tmp_path / "a.wav", audio).pitch_class
+    assert classes[[50, 100, 200]].tolist() == [9, 1, 0]
+
+
 def test_a_model_can_be_named_but_not_an_oracle(study, tmp_path):
     table = heard(study, tmp_path / "a.wav", AUDIO, model="none_viterbi")
     assert table.attrs["run"].startswith("none_viterbi")

@@ -30,7 +30,8 @@ def read_mono(
                 blocks = _resampled(blocks, file.samplerate, rate)
             samples = np.concatenate([np.zeros(0, np.float32), *blocks])
     except soundfile.LibsndfileError as error:
-        cause = error.error_string if path.exists() else "No such file"
+        formats = f"{error.error_string} It must be WAV, FLAC, OGG or MP3"
+        cause = formats if path.exists() else "No such file"
         raise InputError(f"cannot read {path} as audio: {cause}") from error
     if not len(samples):
         raise InputError(f"{path} is empty")

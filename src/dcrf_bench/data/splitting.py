@@ -83,14 +83,17 @@ def _same_tune(tunes: Mapping[str, str], song: str) -> list[str]:
 
 def _listed(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
     assigned: dict[str, Split] = {}
+    unknown = [
+        f"split.{split}: there is no song {song!r}. The songs are {', '.join(sorted(tunes))}"
+        for split in _SPLITS
+        for song in getattr(lists, split) or ()
+        if song not in tunes
+    ]
+    if unknown:
+        raise InputError("\n".join(unknown))
     for split in _SPLITS:
         listed = getattr(lists, split) or ()
         for song in listed:
-            if song not in tunes:
-                raise InputError(
-                    f"split.{split}: there is no song {song!r}. "
-                    f"The songs are {', '.join(sorted(tunes))}"
-                )
             for other in _same_tune(tunes, song):
                 if other not in listed:
                     raise InputError(

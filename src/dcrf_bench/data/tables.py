@@ -72,9 +72,14 @@ def read_lines(path: Path) -> list[str]:
         if path.stat().st_size > MOST_MEGABYTES * 1e6:
             raise InputError(f"{path} is too large for a table: the limit is {MOST_MEGABYTES} MB")
         # Spreadsheets may save free text in any encoding, in columns that are not read.
-        return io.StringIO(path.read_text(encoding="utf-8-sig", errors="replace")).readlines()
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if "\0" in text or text.startswith("<?xml"):
+        raise InputError(
+            f"{path}: expected UTF-8 text, not UTF-16, a workbook or XML. Export it as “CSV UTF-8”"
+        )
+    return io.StringIO(text).readlines()
 
 
 def split(path: Path, lines: list[str], separator: str, header_line: int = 0) -> Rows:

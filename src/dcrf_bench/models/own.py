@@ -77,7 +77,7 @@ def explained(model: OwnModel) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a script may parse its arguments on import
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if Path(frame.filename) == model.file.resolve()]
         where = f"{model.file}, line {lines[-1]}" if lines else model.source

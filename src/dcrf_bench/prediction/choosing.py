@@ -22,8 +22,12 @@ class Chosen(NamedTuple):
 
 def choose(study: str | Path, model: str | None) -> Chosen:
     """`model` is a run, or a system whose best run is wanted; None takes the best of all."""
-    named = Path("results") / study
-    results = Results.load(Path(study) if Path(study, "study.json").exists() else named)
+    folder = Path(study) if Path(study, "study.json").exists() else Path("results", study)
+    if not (folder / "study.json").exists():
+        names = ", ".join(sorted(path.parent.name for path in Path("results").glob("*/study.json")))
+        advice = f"Choose one with --study: {names}" if names else "Run one in this folder first"
+        raise InputError(f"there is no finished study {str(study)!r}. {advice}")
+    results = Results.load(folder)
     run = _best_run(results, model)
     weights = results.folder / "runs" / run / "weights.pt"
     settings = stored_settings(weights)

@@ -1,6 +1,7 @@
 """Where a recording has nothing to name. The models themselves always name a pitch class."""
 
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 
 from dcrf_bench.settings.run import FeatureSettings
@@ -8,6 +9,7 @@ from dcrf_bench.settings.run import FeatureSettings
 QUIET_DB = 35  # below the level of the sounding frames
 FLOOR_DB = 60  # below the loudest frame
 RUMBLE_HZ = 120  # below this, hum and a room's rumble count for little
+CLICK_SECONDS = 0.08
 LEAST_PEAK = 6.0  # over the median bin; hiss alone stays under this
 _BLOCK = 10_000
 
@@ -16,11 +18,13 @@ def level_and_sound(wave: np.ndarray, features: FeatureSettings) -> tuple[float,
     """The RMS of the frames that sound, and which frames those are. Gain moves only the first."""
     firsts = range(0, 1 + len(wave) // features.hop, _BLOCK)
     whole, audible = np.hstack([_powers(wave, features, first) for first in firsts])
+    # Levels come from running medians, which a clap or a click does not move.
+    size = 1 + 2 * round(CLICK_SECONDS * features.frame_rate)
+    whole, steady = (scipy.ndimage.median_filter(power, size) for power in (whole, audible))
     if not whole.any():
         return 1.0, np.zeros(len(whole), bool)
-    typical = audible[audible > audible.max() * 10 ** (-FLOOR_DB / 10)].mean()
-    sounding = audible > typical * 10 ** (-QUIET_DB / 10)
-    return float(np.sqrt(whole[sounding].mean())), sounding
+    quiet = steady[steady > steady.max() * 10 ** (-FLOOR_DB / 10)].mean() * 10 ** (-QUIET_DB / 10)
+    return float(np.sqrt(whole[steady > quiet].mean())), audible > quiet
 
 
 def has_a_tone(spectra: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ def _departures(experiment: Experiment) -> list[str]:
     """The settings of the leading experiment that are not the protocol's."""
     varied = {*experiment.grid, *experiment.search, "model.temporal"}
     return [
-        f"{key} is {experiment.settings[key]}, not {default}"
+        f"{key} is {experiment.settings[key]}, not {'unset' if default is None else default}"
         for key, default in flatten(RunSettings()).items()
         if key.startswith(("features.", "mixing.", "model.", "training."))
         and key not in varied

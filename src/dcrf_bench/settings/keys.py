@@ -88,6 +88,9 @@ def _unknown(key: str, other_keys: Iterable[str]) -> str:
     known = list(flatten(RunSettings()))
     if key in RunSettings.model_fields.keys() - {"models"}:
         return f"name one setting in it, such as {next(k for k in known if k.startswith(key))}"
+    if key in known:
+        section, _, name = key.partition(".")
+        return f"outside set, grid and cases, write it nested: `{section}: {{{name}: ...}}`"
     # Each setting can be found by its whole key, or by its last part alone.
     spellings = {name.rpartition(".")[2]: name for name in reversed(known)}
     spellings |= {name: name for name in [*known, *other_keys] if name != key}

@@ -1,5 +1,6 @@
 """From a configuration to a study that is known to make sense."""
 
+import copy
 import itertools
 import math
 from collections.abc import Mapping
@@ -17,11 +18,15 @@ MOST_RUNS = 20_000
 
 def load_study(config: Mapping[str, Any]) -> Study:
     """Check a whole configuration, and every run that it leads to."""
+    findings = Findings()
     try:
         study = Study.model_validate(config)
     except ValidationError as error:
-        raise InputError(explain(error, Study.model_fields)) from None
-    findings = Findings()
+        findings.problems += explain(error, Study.model_fields).splitlines()
+        try:  # the experiments can still be checked
+            study = Study.model_validate(_without_faults(config, error))
+        except ValidationError:
+            findings.raise_any()
     if study.study.lower() == "reference":
         findings.problems.append("study: the name 'reference' is kept for the committed results")
     for name in study.enabled:
@@ -31,14 +36,32 @@ def load_study(config: Mapping[str, Any]) -> Study:
         if study.enabled.count(name) > 1:
             findings.problems.append(f"enabled: {name!r} is listed twice")
     names = [name for name in study.enabled if name in study.experiments]
-    _check_size(study, names)
-    for name in names:
-        with findings.attempt(f"experiments.{name}: "):
-            _check_experiment(study, name)
+    with findings.attempt():
+        _check_size(study, names)
+        for name in names:
+            with findings.attempt(f"experiments.{name}: "):
+                _check_experiment(study, name)
     findings.raise_any()
+    datasets = [variant.settings.dataset for name in names for variant in study.variants(name)]
+    if any(each.root for each in datasets) and all(each.name == "rendered" for each in datasets):
+        raise InputError(
+            "dataset.root: rendered audio has no folder. A manifest needs `name: custom`"
+        )
     if not study.tested:
         raise InputError("enabled: every experiment has `test: false`, so nothing would be tested")
     return study
+
+
+def _without_faults(config: Mapping[str, Any], error: ValidationError) -> dict[str, Any]:
+    rest = copy.deepcopy(dict(config))
+    for problem in error.errors():
+        part: Any = rest
+        for depth, key in enumerate(problem["loc"], start=1):
+            if depth == len(problem["loc"]) or not isinstance(part.get(key), dict):
+                part.pop(key, None)
+                break
+            part = part[key]
+    return rest
 
 
 def count_runs(study: Study, name: str) -> int:

@@ -7,11 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from dcrf_bench.errors import Findings
 from dcrf_bench.settings.experiment import Experiment
 from dcrf_bench.settings.fields import Count, Name
 from dcrf_bench.settings.keys import changed, flatten
 from dcrf_bench.settings.run import RunSettings
 from dcrf_bench.settings.toy import ToySettings
+
+MOST_PROBLEMS = 200  # one bad key fails every variant of a large grid
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,18 @@ class Study(RunSettings):
     def variants(self, name: str) -> list[Variant]:
         experiment = self.experiments[name]
         shared = RunSettings(**{key: getattr(self, key) for key in RunSettings.model_fields})
-        variants = []
+        variants, findings = [], Findings()
         cases = experiment.cases or {"": {}}
         for case, *values in itertools.product(cases, *experiment.grid.values()):
             point = dict(zip(experiment.grid, values, strict=True))
-            settings = changed(shared, experiment.set | cases[case] | point)
-            checked = flatten(settings)
-            changes = {key: checked[key] for key in point}
-            variants.append(Variant(changes, settings, case or None, tuple(cases[case])))
+            with findings.attempt():
+                settings = changed(shared, experiment.set | cases[case] | point)
+                checked = flatten(settings)
+                changes = {key: checked[key] for key in point}
+                variants.append(Variant(changes, settings, case or None, tuple(cases[case])))
+            if len(findings.problems) > MOST_PROBLEMS:
+                break
+        findings.raise_any()
         return variants
 
     def seeds_of(self, name: str) -> int:

@@ -14,6 +14,7 @@ TOLERANCE = 0.8  # semitones
 SOUNDING = 0.1  # of the track's RMS
 SLACK_SECONDS = 0.1
 GOOD = 0.7  # an explanation must bring the agreement up to this
+CLEARLY = 0.15  # labels are refused if undoing a slip adds this much
 LONGEST_DELAY_SECONDS = 10
 
 
@@ -49,19 +50,29 @@ class Tracked:
 def misfit(notes: Notes, audio: Tracked, others: dict[str, Tracked], least: float) -> str | None:
     """What is wrong, with its likely cause. `others` are the song's other tracks."""
     last, agreement = notes.end_seconds.max(), audio.agreement(notes)
+    doubt = f"has the audio's pitch in only {agreement:.0%} of its frames"
     # A last note may be held a little past the end of a trimmed recording.
     if notes.start_seconds.max() > audio.seconds + SLACK_SECONDS or last > audio.seconds + 2:
         fault = f"runs to {last:,.2f} s, but the audio lasts {audio.seconds:,.2f} s"
     elif agreement < least:
-        fault = f"has the audio's pitch in only {agreement:.0%} of its frames"
+        fault = doubt
+    elif agreement < 1 - CLEARLY and least:
+        score, cause = _best_explanation(notes, audio, others)
+        return f"{doubt}. {cause}" if score > agreement + CLEARLY else None
     else:
         return None
-    score, cause = max(_explanations(notes, audio, others), key=lambda each: round(each[0], 1))
+    score, cause = _best_explanation(notes, audio, others)
     if agreement >= max(least, GOOD) and score < agreement + 0.1:
         cause = "Was the audio cut short?"
     elif score < GOOD:
         cause = "Is it another track's file, or a score that is not aligned with the recording?"
     return f"{fault}. {cause}"
+
+
+def _best_explanation(
+    notes: Notes, audio: Tracked, others: dict[str, Tracked]
+) -> tuple[float, str]:
+    return max(_explanations(notes, audio, others), key=lambda each: round(each[0], 1))
 
 
 def _explanations(
@@ -87,6 +98,6 @@ def _explanations(
             f"The audio is {step:+d} semitones from it; is it written for a transposing instrument?"
         )
         yield audio.agreement(replace(notes, pitches=notes.pitches + step)), cause
-    delays = np.arange(-LONGEST_DELAY_SECONDS, LONGEST_DELAY_SECONDS, 0.1)
+    delays = np.arange(-LONGEST_DELAY_SECONDS, LONGEST_DELAY_SECONDS, 0.05)
     score, delay = max((audio.agreement(notes, delay), delay) for delay in delays)
-    yield score, f"It fits if {delay:+.1f} s is added to its times"
+    yield score, f"It fits if {delay:+.2f} s is added to its times"

@@ -15,6 +15,7 @@ from dcrf_bench.errors import InputError, refuse_rows
 
 LOWEST_HZ, HIGHEST_HZ = 16, 12_000
 MOST_OVERLAP = 0.25  # of the notes' time; legato and reverberation make a little
+DRUMS = 9
 _NO_PITCH = re.compile(r"|nan|na|n/a|#n/a|--undefined--", re.IGNORECASE)
 _NOTE_NAME = re.compile(r"[A-Ga-g][#♯b♭]?\d")
 
@@ -41,7 +42,11 @@ def overlap(notes: Notes) -> float:
 def _read_table(path: Path) -> Notes:
     ways = readings(path)
     if len(ways) == 1:
-        return _notes(ways[0])
+        try:
+            return _notes(ways[0])
+        except InputError as error:
+            advice = f"\n{path} has no header, so it is read as time and Hz; else add one"
+            raise InputError(f"{error}{advice if ways[0].guessed else ''}") from None
     ways[0].table.numbers()  # a cell that is no number is wrong in any order
     sensible = []
     for way in ways:
@@ -75,9 +80,9 @@ def _notes(reading: Reading) -> Notes:
     start, pitch = values["start"], values["pitch"]
     end = values.get("end", start + values.get("duration", 0))
     rest = (pitch <= 0) & is_f0  # Tony writes a negative frequency where it hears no voice
-    if unit == "midi" or (not unit and (pitch % 1 == 0).all() and pitch.max() <= 127):
+    if unit == "midi" or (not unit and (pitch % 1 == 0).all() and _mostly_low(pitch[~rest])):
         wrong, midi = (pitch < 1) | (pitch > 127), pitch
-        expected = "a MIDI number. Is the column in hertz?"
+        expected = "a MIDI number. If the column is in hertz, give it the header hz"
     else:
         wrong, midi = (pitch < LOWEST_HZ) | (pitch > HIGHEST_HZ), hz_to_midi(pitch.clip(min=1))
         expected = f"a frequency from {LOWEST_HZ} to {HIGHEST_HZ:,} Hz"
@@ -90,6 +95,11 @@ def _notes(reading: Reading) -> Notes:
     if not is_f0:
         return from_notes(start, end, midi, str(table.path))
     return _from_points(table.path, lines, start, np.where(rest, 0, midi))
+
+
+def _mostly_low(pitches: np.ndarray) -> bool:
+    """Mostly, so that one slip of the finger cannot turn MIDI numbers into hertz."""
+    return 2 * (pitches <= 127).sum() > len(pitches)
 
 
 def _from_points(path: Path, lines: np.ndarray, seconds: np.ndarray, midi: np.ndarray) -> Notes:
@@ -111,6 +121,8 @@ def _read_midi(path: Path) -> Notes:
         raise InputError(
             f"cannot read {path} as MIDI: {str(error) or 'it is cut short'}"
         ) from error
+    if any(message.type == "note_on" and message.channel == DRUMS for message in messages):
+        raise InputError(f"{path} has notes on channel 10, which is for drums; take them out")
     now, notes = 0.0, []
     sounding: dict[tuple[int, int], list[float]] = {}
     for message in messages:

@@ -34,6 +34,7 @@ class Reading(NamedTuple):
 
     columns: tuple[Column, ...]
     table: Table
+    guessed: bool = False  # it has no header
 
 
 def readings(path: Path) -> list[Reading]:
@@ -45,8 +46,8 @@ def readings(path: Path) -> list[Reading]:
     first = next((line for line, cells in rows.items() if _numeric(cells) > 1), None)
     if first is None:
         raise InputError(
-            f"{path}: expected MIDI, or UTF-8 text with a time and a pitch in each row, "
-            f"but the file starts with {''.join(lines)[:60]!r}"
+            f"{path}: no row has a time and a pitch as plain numbers, such as 12.5 (seconds) and "
+            f"440 (Hz). It starts with {''.join(lines)[:60]!r}"
         )
     above = [line for line in rows if line < first]
     for line in above:
@@ -119,4 +120,4 @@ def _headerless(path: Path, rows: Rows) -> Iterator[Reading]:
         columns = tuple(Column(role, "hz" if role == "pitch" else "s") for role in roles)
         names = tuple(f"column {place + 1}" for place in range(len(roles)))
         cut = {line: [*cells, "", ""][: len(roles)] for line, cells in rows.items()}
-        yield Reading(columns, Table(path, names, cut))
+        yield Reading(columns, Table(path, names, cut), guessed=True)

@@ -13,6 +13,7 @@ from dcrf_bench.data.custom.rows import Row, read_rows
 from dcrf_bench.data.labels import Notes
 from dcrf_bench.errors import Findings, InputError
 
+USUAL_AGREEMENT = 0.85
 LEAST_COVERAGE = 0.7
 LEAST_OVERLAP = 0.01
 
@@ -56,6 +57,8 @@ def _listen(row: Row, heard_before: dict[bytes, Row]) -> Tracked:
 
 def _remarks(notes: Notes, audio: Tracked, longest: float) -> list[str]:
     remarks = []
+    if (agreement := audio.agreement(notes)) < USUAL_AGREEMENT:
+        remarks.append(f"a pitch tracker confirms only {agreement:.0%} of the labelled frames")
     if (short := longest - audio.seconds) > SLACK_SECONDS:
         remarks.append(f"the audio is {short:.2f} s shorter than its song, so silence is added")
     if (late := notes.end_seconds.max() - audio.seconds) > SLACK_SECONDS:

@@ -47,7 +47,10 @@ def read_rows(manifest: Path, findings: Findings) -> list[Row]:
                 )
                 first, first_line = spellings.setdefault(key, (name, line))
                 if name != first:
-                    raise InputError(f"{kind} {name!r} is spelt {first!r} in line {first_line}")
+                    fault = f"{kind} {name!r} is spelt {first!r} in line {first_line}"
+                    findings.problems.append(f"{where}: {fault}")
+                cells[kind] = first
+            song, voice, tune = cells["song"], cells["voice"], cells["tune"]
             takes[song, voice] += 1
             name = voice if takes[song, voice] == 1 else f"{voice} ({takes[song, voice]})"
             files = (_path(manifest, cells[column]) for column in ("audio", "annotation"))
