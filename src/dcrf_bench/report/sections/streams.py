@@ -70,7 +70,7 @@ def _picture(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Pictur
                 times, line - 1.2, line + 1.2, step="mid", color=colour, alpha=0.3, lw=0, label=name
             )
         axes.set_yticks(*octave_ticks(theta.shape[1], 1))
-        axes.set(title=f"{side} stream ({experiment.data})", ylim=(11.5, theta.shape[1] - 0.5))
+        axes.set(title=f"{side} stream ({experiment.data})")
         axes.grid(False)
     rolls[0].legend(loc="lower right", ncols=2)
 
@@ -82,7 +82,7 @@ def _picture(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Pictur
         upper, lower = 10 * np.log10(summed.clip(min=1e-9))
         gate.plot(times, upper - lower + arrays["streams/bias_db"], label=label, c=colour, lw=width)
     gate.axhline(0, color="black", linewidth=0.8)
-    gate.set(xlabel="Time (s)", ylabel="Upper over lower (dB)", title="Gate", ylim=(-15, 15))
+    gate.set(xlabel="Time (s)", ylabel="Upper over lower (dB)", title="Gate", ylim=(-10, 10))
     gate.legend(loc="lower right", ncols=2)
     caption = (
         "Each stream's Θ (black is 1) over the two true voices, and the ratio of the energies "
