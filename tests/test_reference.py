@@ -15,7 +15,7 @@ def test_the_readme_table_is_the_reference_table():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     table = paper_table(Experiment.of(REFERENCE, "modules")).shown
     rows = [f"| {' | '.join(row[:6])} |" for row in table.to_numpy()]
-    assert len(rows) == 4
+    assert len(rows) == 5
     assert [row for row in rows if row not in readme] == []
 
 
