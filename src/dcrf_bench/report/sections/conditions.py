@@ -9,6 +9,7 @@ from dcrf_bench.report.style import legend_beside, palette, panels
 from dcrf_bench.report.tables import spread_table
 
 MOST_QUOTED = 4
+MARGIN = 0.01
 
 
 def conditions(experiment: Experiment) -> Section:
@@ -55,11 +56,12 @@ def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
     hardest = table.loc[best, others].dropna().nsmallest(MOST_QUOTED)
     listed = "; ".join(f"{accuracy:.3f} ({name})" for name, accuracy in hardest.items())
     leaders = table[others].idxmax()
-    overtaken = "; ".join(f"{name} ({label})" for name, label in leaders[leaders != best].items())
+    leaders = leaders[table[others].max() - table.loc[best, others] > MARGIN]
+    overtaken = "; ".join(f"{name} ({label})" for name, label in leaders.items())
     return (
         f"{start}, the highest accuracy with “{first}” is {table.loc[best, first]:.3f} ({best}). "
         f"Its lowest are {listed}. "
-        + (f"Another scores higher with: {overtaken}." if overtaken else "None overtakes it.")
+        f"Another is more than {MARGIN} ahead with: {overtaken or 'no condition'}."
     )
 
 

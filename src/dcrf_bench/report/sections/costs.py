@@ -31,7 +31,7 @@ FORMATS = {
     "Decoding (MB)": "{:.1f}",
 }
 ON_AUDIO = [name for name, system in TEMPORAL_MODULES.items() if system.needs_audio]
-MARKERS = "osD^vP*X<>h"
+MARKERS = "osD^vP*X<>d"
 
 
 def costs(experiment: Experiment, runs: dict[str, dict[str, Any]]) -> Section:

@@ -75,12 +75,12 @@ def _picture(experiment: Experiment, arrays: Mapping[str, np.ndarray]) -> Pictur
     rolls[0].legend(loc="lower right", ncols=2)
 
     moment = scipy.ndimage.uniform_filter1d(energies, max(1, round(MOMENT_SECONDS * rate)))
-    for summed, label, colour, width in (
+    for summed, label, grey, width in (
         (moment, f"Over {MOMENT_SECONDS:g} s", "#aaaaaa", 1),
         (energies.cumsum(axis=1), "Summed so far", "black", 2),
     ):
         upper, lower = 10 * np.log10(summed.clip(min=1e-9))
-        gate.plot(times, upper - lower + arrays["streams/bias_db"], label=label, c=colour, lw=width)
+        gate.plot(times, upper - lower + arrays["streams/bias_db"], label=label, c=grey, lw=width)
     gate.axhline(0, color="black", linewidth=0.8)
     gate.set(xlabel="Time (s)", ylabel="Upper over lower (dB)", title="Gate", ylim=(-10, 10))
     gate.legend(loc="lower right", ncols=2)
