@@ -14,7 +14,10 @@ PACKAGE = Path(__file__).parent
 # Settings enter an id by their values. The others cannot move a number.
 _NEUTRAL = tuple(
     f"dcrf_bench.{name}"
-    for name in ("settings", "errors", "files", "identity", "provenance", "training.devices")
+    for name in (
+        *("settings", "errors", "files", "identity", "provenance"),
+        *("safe_librosa", "training.devices"),
+    )
 )
 
 

@@ -1,7 +1,6 @@
 import os
 from pathlib import Path
 
-import librosa
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +10,7 @@ from dcrf_bench.cli import main
 from dcrf_bench.data import bach10
 from dcrf_bench.data.custom.agreement import Tracked, misfit
 from dcrf_bench.data.features import compute_song
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import DatasetSettings, FeatureSettings
 from tests.studies import write_custom
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -10,7 +7,7 @@ from dcrf_bench.data.labels import from_notes
 from dcrf_bench.data.tracks import Recording
 from dcrf_bench.errors import InputError
 from dcrf_bench.settings.run import FeatureSettings
-from tests.fixtures import harmonic_tones, magnitudes, write_bach10
+from tests.fixtures import harmonic_tones, magnitudes
 
 RATE = 16_000
 FEATURES = FeatureSettings()
@@ -101,25 +98,3 @@ def test_unusable_audio_is_refused_by_name(samples, notes, cause):
     tracks = [recording(noise(RATE), name="good"), recording(samples, notes, name="bad")]
     with pytest.raises(InputError, match=f"^bad.wav .*{cause}"):
         analyse("song", tracks, FEATURES)
-
-
-AFTER_WARM_UP = """
-import sys
-from numba.core import event
-from dcrf_bench.data.features import compute_song, warm_up
-from dcrf_bench.settings.run import DatasetSettings, FeatureSettings
-
-with event.install_recorder("numba:compiler_lock") as during:
-    warm_up()
-with event.install_recorder("numba:compiler_lock") as after:
-    dataset = DatasetSettings(name="bach10", root=sys.argv[1])
-    compute_song(dataset, "01-AchGottundHerr", FeatureSettings())
-    compute_song(dataset, "01-AchGottundHerr", FeatureSettings(sample_rate=22_050, hop=441))
-print(bool(during.buffer), bool(after.buffer))
-"""
-
-
-def test_numba_has_nothing_left_to_compile_after_the_warm_up(tmp_path):
-    root = write_bach10(tmp_path, songs=1, rate=44_100)
-    output = subprocess.check_output([sys.executable, "-c", AFTER_WARM_UP, root], text=True)
-    assert output.split() == ["True", "False"]

@@ -1,12 +1,12 @@
 import dataclasses
 
-import librosa
 import numpy as np
 import pytest
 import torch
 
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import Mixture, every_pair, gain_of, mix, training_epoch
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import MixingSettings, TrainingSettings
 from tests.songs import toy_song
 

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import librosa
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +9,7 @@ import torch
 from dcrf_bench.cli import main
 from dcrf_bench.errors import InputError
 from dcrf_bench.prediction import predict, transcribing
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.training.weights import load_tensors
 from tests.fixtures import harmonic_tones
 from tests.studies import run_study, small_study, write_custom

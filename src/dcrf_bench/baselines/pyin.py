@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import librosa
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +9,7 @@ from torch import Tensor
 from dcrf_bench.data.cache import INACTIVE, SongFeatures
 from dcrf_bench.data.mixing import Batch, Mixture, padded
 from dcrf_bench.models.system import System
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import RunSettings
 
 MARGIN_SEMITONES = 2

@@ -2,12 +2,12 @@
 
 import zlib
 
-import librosa
 import numpy as np
 import scipy.signal
 
 from dcrf_bench.data.cache import BACKGROUND, INACTIVE, SongFeatures
 from dcrf_bench.data.features import spectra_of
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import Alteration, FeatureSettings
 
 LOWEST_NOISE_HZ = 30

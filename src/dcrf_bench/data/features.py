@@ -2,12 +2,12 @@
 
 import math
 
-import librosa
 import numpy as np
 
 from dcrf_bench.data.cache import SongFeatures
 from dcrf_bench.data.tracks import Recording, loader_of
 from dcrf_bench.errors import InputError
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import LOWEST_HZ, DatasetSettings, FeatureSettings
 
 # Stems of one song may differ in length by this much. The shorter ones end in silence.
@@ -59,11 +59,6 @@ def constant_q(wave: np.ndarray, features: FeatureSettings) -> np.ndarray:
         tuning=0.0,
     )
     return spectrum[:, : 1 + len(wave) // features.hop]
-
-
-def warm_up() -> None:
-    """Have librosa compile and cache its Numba functions. Parallel jobs must take turns at this."""
-    constant_q(np.ones(1), FeatureSettings())
 
 
 def _seconds(recording: Recording) -> float:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import librosa
 import numpy as np
 import pandas as pd
 
 from dcrf_bench.files import replacing
 from dcrf_bench.report.style import octave_ticks, panels, themed
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import FeatureSettings
 
 MARK = "#00e5ff"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import librosa
 import numpy as np
 
 from dcrf_bench.data.cache import INACTIVE
 from dcrf_bench.data.labels import Notes, hz_to_midi
+from dcrf_bench.safe_librosa import librosa
 
 RATE, WINDOW, HOP = 16_000, 1024, 800
 TOLERANCE = 0.8  # semitones

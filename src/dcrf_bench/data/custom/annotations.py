@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import librosa
 import mido
 import numpy as np
 
 from dcrf_bench.data.custom.columns import Reading, readings
 from dcrf_bench.data.labels import Notes, from_f0, from_notes, hz_to_midi
 from dcrf_bench.errors import InputError, refuse_rows
+from dcrf_bench.safe_librosa import librosa
 
 LOWEST_HZ, HIGHEST_HZ = 16, 12_000
 MOST_OVERLAP = 0.25  # of the notes' time; legato and reverberation make a little

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-import librosa
-
 from dcrf_bench.data.custom.annotations import read_annotation
 from dcrf_bench.data.custom.rows import Row, read_rows
 from dcrf_bench.data.stems import Stem, root_of
 from dcrf_bench.data.tracks import Recording, Song
 from dcrf_bench.errors import Findings
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.settings.run import DatasetSettings
 
 CREDIT = "Recordings and labels supplied by the author of this study."

@@ -1,9 +1,9 @@
 """`librosa.sequence.viterbi`, given the whole batch as channels."""
 
-import librosa.sequence
 import numpy as np
 import torch
 
+from dcrf_bench.safe_librosa import librosa
 from dcrf_bench.speed.contestants import Call
 from dcrf_bench.speed.problems import Problem
 
