@@ -28,8 +28,8 @@ enabled:
   - dnn_search
   - fine_tuning_search
   - baselines
-  - decoders
   - robustness
+  - decoders
   - across_datasets
   - states
   - transition_rate
@@ -41,6 +41,7 @@ enabled:
   - momentary_loudness
   - told_side
   - streams_parts
+  - rival_search
   - streams_rivals
   - streams_stress
 

@@ -30,6 +30,8 @@ from dcrf_bench.results import Results
 from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.run import RunSettings, TrainingSettings
 
+OPENING_QUESTIONS = 6  # the rest are folded away
+
 
 def write_report(results: Results, folder: Path) -> None:
     leading = Experiment.of(results, results.summary["leading_experiment"])
@@ -56,6 +58,8 @@ def write_report(results: Results, folder: Path) -> None:
         departures=_departures(leading),
         shorter=_shorter(results, leading),
         sections=sections,
+        questions=[section for section in sections if section.question],
+        opening=OPENING_QUESTIONS,
     )
     write_text(folder / "index.html", page)
 

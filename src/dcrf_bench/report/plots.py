@@ -50,4 +50,7 @@ def learning_curves(experiment: Experiment, ordered: bool = False) -> Picture:
     right.set(xlabel="Epoch", ylabel="Accuracy", title="Validation accuracy")
     legend_below(left)
     caption = f"Learning curves, {experiment.averaging}. Each run keeps its best validated epoch."
+    systems = {variant["settings"]["model.temporal"] for variant in experiment.variants.values()}
+    if "dcrf_streams" in systems and len(systems) > 1:
+        caption += " The two-stream model has a loss of its own, so compare it by accuracy."
     return Picture(f"{experiment.name}.learning", caption + choice, figure)

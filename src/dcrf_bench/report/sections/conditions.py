@@ -58,10 +58,14 @@ def _answer(experiment: Experiment, rows: pd.DataFrame) -> str:
     leaders = table[others].idxmax()
     leaders = leaders[table[others].max() - table.loc[best, others] > MARGIN]
     overtaken = "; ".join(f"{name} ({label})" for name, label in leaders.items())
+    rivals = (
+        f"Another is more than {MARGIN} ahead with: {overtaken}."
+        if overtaken
+        else f"In no condition is another more than {MARGIN} ahead."
+    )
     return (
         f"{start}, the highest accuracy with “{first}” is {table.loc[best, first]:.3f} ({best}). "
-        f"Its lowest are {listed}. "
-        f"Another is more than {MARGIN} ahead with: {overtaken or 'no condition'}."
+        f"Its lowest are {listed}. {rivals}"
     )
 
 
