@@ -253,25 +253,28 @@ experiments:
       "Extra labels: both voices": {streams.supervision: both_voices}
     seeds: 3
 
-  rival_search:
-    cases:
-      128 units, with context:
-        &larger {model.temporal: bilstm, model.lstm_context: true, model.lstm_units: 128}
-      BiLSTMs in place of the CRFs: &recurrent {model.temporal: dcrf_streams, streams.tracker: bilstm}
-    tune:
-      <<: *budget
-      search: {training.lr: {low: 3e-4, high: 3e-2}}
-
   streams_rivals:
     title: Stronger BiLSTMs
     headline_db: 2
     set: {model.temporal: bilstm, evaluation.sir_db: [2, 5, 10, 20]}
     cases:
       BiLSTM: {}
-      128 units, and the recording's spectrum: *larger
-      BiLSTM streams, same gate: *recurrent
+      128 units, and the recording's spectrum:
+        &larger {model.lstm_context: true, model.lstm_units: 128}
+      BiLSTM streams, same gate: &recurrent {model.temporal: dcrf_streams, streams.tracker: bilstm}
       dCRF streams: {model.temporal: dcrf_streams}
-    use_tuned: [bilstm_search, rival_search]
+    use_tuned: [bilstm_search]
+    seeds: 3
+
+  rivals_tuning:
+    title: The stronger BiLSTMs, each with a rate of its own
+    headline_db: 2
+    set: {model.temporal: bilstm, evaluation.sir_db: [2, 5, 10, 20]}
+    cases: {128 units: *larger, BiLSTM streams: *recurrent}
+    tune:
+      <<: *budget
+      test: true
+      search: {training.lr: {low: 3e-4, high: 3e-2}}
     seeds: 3
 
   streams_stress:

@@ -19,14 +19,14 @@ def score(gamma, seed):
     return 0.9 - 0.01 * math.log(gamma / 3) ** 2 + 0.02 * seed
 
 
-def tuned_plan(recordings, study, trials, kill_after=math.inf, user=None, cases=None):
+def tuned_plan(recordings, study, trials, kill_after=math.inf, user=None):
     tune = {"search": {"model.gamma": {"low": 0.1, "high": 10}}, "trials": trials, "seeds": 2}
     config = {
         "study": study,
         "dataset": {"name": "bach10", "root": str(recordings)},
         "seeds": 3,
         "enabled": ["tuning"],
-        "experiments": {"tuning": {"tune": tune, "cases": cases or {}}},
+        "experiments": {"tuning": {"tune": tune}},
     }
     if user:
         config["enabled"].append("user")
@@ -92,16 +92,4 @@ def test_a_choice_serves_only_the_system_that_it_was_made_for(recordings):
     assert {m.temporal: m.gamma for m in settings} == {
         "dcrf": 1,
         "dcrf_t": search.choice["model.gamma"],
-    }
-
-
-def test_a_choice_serves_only_the_case_that_it_was_made_for(recordings):
-    user = {"grid": {"model.states": ["bins", "classes"]}}
-    plan = tuned_plan(recordings, "study", 4, user=user, cases={"x": {"model.states": "classes"}})
-    settings = [row.run.settings.model for row in plan.results("user")]
-    (search,) = plan.searches("tuning")
-    assert search.choice["model.gamma"] != 1
-    assert {m.states: m.gamma for m in settings} == {
-        "bins": 1,
-        "classes": search.choice["model.gamma"],
     }

@@ -133,8 +133,6 @@ def test_a_comparison_is_of_one_condition_on_the_songs_of_the_folds(conditions):
         ({}, "no search for split.fold=1"),
         ({"grid": {"split.fold": [1]}}, "no search for split.fold=2"),
         ({"grid": FOLDS, "set": {"model.temporal": "dcrf"}}, "tunes none of"),
-        ({"grid": FOLDS, "cases": {"x": {"model.states": "classes"}}}, "tunes none of"),
-        ({"cases": {"x": {"split.fold": 1}}}, "no search for split.fold=2"),
     ],
 )
 def test_a_choice_must_have_been_made_for_each_split_that_uses_it(search, message):

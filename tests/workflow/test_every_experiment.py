@@ -73,7 +73,6 @@ def test_the_report_answers_every_question(results, tmp_path):
     assert "more of the gain comes from" in answers["Is it the CRF or the gate?"]
     assert (tmp_path / "figures/streams.png").exists()
     assert all(f'id="{anchor}"' in page for anchor in re.findall('href="#([^"]*)"', page))
-    assert "BiLSTM (128 units, with context)" in page
     tables = {path.stem for path in (tmp_path / "tables").glob("*.tex")}
     assert tables >= {
         *("cross_validation.comparisons", "baselines.costs", "decoders.measures", "the.searches"),
@@ -108,19 +107,12 @@ def test_less_data_takes_as_many_steps(results):
 
 
 def test_the_baselines_are_the_runs_that_their_searches_chose(results):
-    chosen = results.trials.query("chosen and experiment != 'rival_search'")
+    chosen = results.trials.query("chosen and experiment != 'rivals_tuning'")
     chosen = chosen.set_index("temporal").runs
     tested = results.metrics[results.metrics.experiment == "baselines"].groupby("temporal").run
     assert tested.first()[chosen.index].to_dict() == chosen.to_dict()
     assert len(chosen) == 8
     assert results.summary["runs"][chosen["dnn_hmm_mmi"]]["started_from"] == chosen["dnn_hmm"]
-
-
-def test_each_rival_is_the_run_that_its_own_search_chose(results):
-    chosen = results.trials.query("chosen and experiment in ('bilstm_search', 'rival_search')")
-    tested = results.metrics.query("experiment == 'streams_rivals' and variant != 'dCRF streams'")
-    assert len(chosen) == 3
-    assert set(tested.run) == set(chosen.runs)
 
 
 def test_restored_jobs_equal_the_originals_and_overwrite_nothing(results, tmp_path):

@@ -41,8 +41,8 @@ enabled:
   - momentary_loudness
   - told_side
   - streams_parts
-  - rival_search
   - streams_rivals
+  - rivals_tuning
   - streams_stress
 
 experiments:

@@ -30,14 +30,9 @@ class Variant:
         return ", ".join(filter(None, [self.case, *parts])) or "default"
 
     def builds_on(self, other: "Variant") -> bool:
-        """It is the same system in the other's case, or starts from that system's run."""
-        systems = self.settings.model.temporal, self.settings.system.starts_from
-        ours, theirs = flatten(self.settings), flatten(other.settings)
-        return other.settings.model.temporal in systems and all(
-            ours[key] == theirs[key]
-            for key in other.case_keys
-            if not key.startswith(("model.temporal", "split.", "dataset."))
-        )
+        """It is the same system, or starts from that system's run."""
+        ours = self.settings
+        return other.settings.model.temporal in (ours.model.temporal, ours.system.starts_from)
 
     def can_tune(self, other: "Variant") -> bool:
         """What a search chooses for this variant also holds for the other."""

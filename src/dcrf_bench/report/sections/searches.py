@@ -14,13 +14,13 @@ def searches(results: Results) -> Section | None:
     used |= {name for name, experiment in experiments.items() if not experiment["variants"]}
     rows, datasets = [], set()
     trials = results.trials[results.trials.experiment.isin(used)]
-    for (name, variant), tried in trials.groupby(["experiment", "variant"], sort=False):
+    for (name, _), tried in trials.groupby(["experiment", "variant"], sort=False):
         chosen = tried[tried.chosen].iloc[0]
         record = results.summary["runs"][chosen.runs.split()[0]]
         datasets.add(DATASETS[record["settings"]["dataset.name"]].title)
         scores = tried.validation_accuracy
         summary = {
-            "System": _system(chosen.temporal, variant),
+            "System": system_title(chosen.temporal),
             "Trials": str(len(tried)),
             "Validation accuracy": f"{scores.min():.3f} to {scores.max():.3f}",
         }
@@ -38,9 +38,3 @@ def searches(results: Results) -> Section | None:
     caption = "Each search, its worst and best trial, and its choice. No trial saw a test song."
     table = Table("the.searches", caption, " and ".join(sorted(datasets)), pd.DataFrame(rows))
     return Section("the.searches", "How each system was tuned", [table])
-
-
-def _system(temporal: str, variant: str) -> str:
-    """Its title, with what tells it from other searches of the same system."""
-    title = system_title(temporal)
-    return title if variant in ("default", f"model.temporal={temporal}") else f"{title} ({variant})"
