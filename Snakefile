@@ -16,3 +16,8 @@ rule all:
         REPORT / "index.html",
         RESULTS / ".tracked",
         RESULTS / ".sound",
+
+
+onsuccess:
+    if (REPORT / "index.html").exists():
+        print(f"The report is {REPORT / 'index.html'}", file=sys.stderr)

@@ -15,7 +15,9 @@ MARGIN = 0.01
 def conditions(experiment: Experiment) -> Section:
     rows, down, across = _rows(experiment)
     section = Section(experiment.name, experiment.title, [])
-    for ratio, at_ratio in rows.groupby("sir_db"):
+    # The table that the answer quotes comes first.
+    for ratio in sorted(set(rows.sir_db), key=lambda db: (db != experiment.main_ratio, db)):
+        at_ratio = rows[rows.sir_db == ratio]
         caption = f"Test accuracy at {ratio:g} dB, {experiment.averaging}."
         name = f"{experiment.name}.{ratio:g}dB"
         section.blocks.append(spread_table(name, caption, experiment.data, at_ratio, down, across))
