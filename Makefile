@@ -2,6 +2,7 @@
 # make test       lint, types and tests     make choralebricks
 # make ui         browse runs in MLflow     make melody MIR1K_PATH=FOLDER
 # make test-slow  the slower tests          make ensemble (docs/ensemble.md)
+#                                           make an4 AN4_PATH=FOLDER
 # make test-oldest  the layer alone, on its oldest libraries (needs micromamba)
 # make versions   after a refactor, so that no run is trained again (docs/identity.md)
 
@@ -16,12 +17,12 @@ TORCH := $(shell grep -s '^torch==' $(LOCK))
 SNAKEMAKE := $(BIN)/snakemake --cores $(CORES)
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder --durations=15
 
-.PHONY: demo bach10 choralebricks melody ensemble ui test test-slow test-oldest lint pytest versions lock install
+.PHONY: demo bach10 choralebricks melody ensemble an4 ui test test-slow test-oldest lint pytest versions lock install
 
 demo: install
 	$(SNAKEMAKE)
 
-bach10 choralebricks melody ensemble: install
+bach10 choralebricks melody ensemble an4: install
 	$(SNAKEMAKE) --configfile workflow/studies/$@.yaml
 
 ui: install

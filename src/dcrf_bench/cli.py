@@ -142,9 +142,9 @@ def _parser() -> argparse.ArgumentParser:
     report.set_defaults(run=_report, others="refuse")
 
     export = commands.add_parser(
-        "export", help="write each pair's or clip's scores, or frames, as CSV"
+        "export", help="write the scores of each pair, clip or utterance, or frames, as CSV"
     )
-    export.add_argument("table", choices=("pairs", "clips", "frames"))
+    export.add_argument("table", choices=("pairs", "clips", "utterances", "frames"))
     export.add_argument("results", type=Path, help="such as results/demo")
     export.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
     export.add_argument("--experiment", help="default: the report's first")

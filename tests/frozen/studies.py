@@ -2,6 +2,7 @@
 
 from tests.f0_fixtures import f0_config, write_mir1k, write_soundfont
 from tests.fixtures import write_bach10, write_choralebricks
+from tests.speech_fixtures import speech_config, write_an4, write_speech
 from tests.studies import small_config, write_custom
 
 SYSTEMS = {
@@ -152,8 +153,12 @@ def write_studies(folder):
     only_features = [
         *(small_config(dataset=each) for each in datasets),
         f0_config("ensemble", quartets),
+        speech_config({"name": "speech", "root": str(write_speech(folder / "speech", count=2))}),
     ]
-    return [study, *f0_studies(folder)], only_features
+    spoken = speech_config(
+        {"name": "an4", "root": str(write_an4(folder / "an4", count=4))}, training={"epochs": 2}
+    )
+    return [study, *f0_studies(folder), spoken], only_features
 
 
 def f0_studies(folder):

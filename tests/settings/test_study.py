@@ -161,6 +161,6 @@ def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
 
 def test_the_manual_is_made_from_todays_settings():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
-    others = {name: task_named(name).study for name in ("melody", "ensemble")}
+    others = {name: task_named(name).study for name in ("melody", "ensemble", "speech")}
     assert manual == reference(task_named(None).study, own_settings(), others) + "\n"
     assert [key for key in flatten(RunSettings()) if f"`{key}`" not in manual] == []

@@ -14,8 +14,10 @@ class Dataset(NamedTuple):
     module: str
     root_variable: str | None = None  # environment variable that stands in for dataset.root
     checks: str | None = None  # a module whose `survey` takes the place of the usual checks
+    units: tuple[str, str] = "song", "track"  # what it calls them
 
 
+_SPEECH, _SPOKEN = "dcrf_bench.datasets.speech", ("speaker", "utterance")
 DATASETS = {
     "rendered": Dataset("rendered audio", "dcrf_bench.datasets.rendered"),
     "bach10": Dataset("Bach10", "dcrf_bench.datasets.bach10", "BACH10_PATH"),
@@ -37,6 +39,8 @@ DATASETS = {
         "DCRF_DATA_PATH",
         "dcrf_bench.datasets.custom.inspection",
     ),
+    "an4": Dataset("AN4", _SPEECH, "AN4_PATH", _SPEECH, _SPOKEN),
+    "speech": Dataset("your speech", _SPEECH, "DCRF_DATA_PATH", _SPEECH, _SPOKEN),
 }
 
 

@@ -21,6 +21,6 @@ def build_manifest(dataset: DatasetSettings, split: SplitSettings) -> Manifest:
     return Manifest(
         dataset=dataset.name,
         release=loader.release(dataset),
-        credit=loader.CREDIT,
+        credit=loader.CREDIT if isinstance(loader.CREDIT, str) else loader.CREDIT[dataset.name],
         songs=[SongEntry(id=song.id, split=splits[song.id], tracks=song.tracks) for song in used],
     )

@@ -49,7 +49,7 @@ class Loader(Protocol):
     changes a track must change that track's digest.
     """
 
-    CREDIT: str
+    CREDIT: str | Mapping[str, str]  # by name, if it reads several datasets
 
     def release(self, dataset: DatasetSettings) -> str:
         """Which version of the dataset this is."""

@@ -29,6 +29,8 @@ def choose(study: str | Path, model: str | None) -> Chosen:
         advice = f"Choose one with --study: {names}" if names else "Run one in this folder first"
         raise InputError(f"there is no finished study {str(study)!r}. {advice}")
     results = Results.load(folder)
+    if results.summary["task"] == "speech":
+        raise InputError(f"predict finds pitches, and {folder} is a study of speech")
     return load_run(results, _best_run(results, model))
 
 

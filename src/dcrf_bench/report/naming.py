@@ -12,6 +12,7 @@ from dcrf_bench.settings.systems import SystemEntry
 class Naming:
     systems: Mapping[str, SystemEntry]
     settings: Mapping[str, str] = field(default_factory=dict)  # those that have a better name
+    song: str = "song"  # what the data are split by
 
     def system(self, name: str) -> str:
         return self.systems[name].title if name in self.systems else name
@@ -43,3 +44,11 @@ class Naming:
         if searched:
             label += " (tuned)" if variant["tuned"] else " (untuned)"
         return label
+
+
+class SystemNaming(Naming):
+    def label(self, variant: dict[str, Any], searched: list[str]) -> str:
+        """A variant that changes nothing goes by its system."""
+        if variant["changes"] or variant["case"] or searched:
+            return super().label(variant, searched)
+        return self.system(variant["settings"]["model.temporal"])

@@ -44,11 +44,17 @@ def dots(axes: Axes, data: pd.DataFrame, down: str, value: str, looks: Mapping[s
 
 
 def opening_picture(
-    scores: pd.DataFrame, looks: Mapping[str, Look], axis: str, caption: str
+    scores: pd.DataFrame,
+    looks: Mapping[str, Look],
+    axis: str,
+    caption: str,
+    lowest_first: bool = False,
 ) -> Picture:
     """Each `label`'s mean `score`, best first, over its single scores. It suits a phone."""
     means = (
-        scores.groupby("label", sort=False).score.mean().sort_values(ascending=False, kind="stable")
+        scores.groupby("label", sort=False)
+        .score.mean()
+        .sort_values(ascending=lowest_first, kind="stable")
     )
     figure = Figure(figsize=(4.8, 0.75 + 0.3 * len(means)), layout="constrained")
     axes = figure.subplots()

@@ -39,9 +39,11 @@ def searches(results: Results, naming: Naming) -> Section | None:
             rows.append(summary | values)
     if not rows:
         return None
-    caption = "Each search, its worst and best trial, and its choice. No trial saw a test song."
+    caption = (
+        f"Each search, its worst and best trial, and its choice. No trial saw a test {naming.song}."
+    )
     table = Table("the.searches", caption, " and ".join(sorted(datasets)), pd.DataFrame(rows))
-    finding = "Each search made its choice on the validation songs alone."
+    finding = f"Each search made its choice on the validation {naming.song}s alone."
     section = Section(
         "the.searches", "How each system was tuned", [table], finding, group=METHOD, folded=True
     )

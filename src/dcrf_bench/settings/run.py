@@ -22,7 +22,7 @@ class DatasetSettings(Settings):
     name: str = "rendered"
     root: str | None = None
     """Its folder or manifest. Unset: `BACH10_PATH`, `CHORALEDB_PATH` or `DCRF_DATA_PATH`."""
-    labels: Literal["notes", "f0", "hertz"] = "notes"  # `hertz` is F0 that is not rounded
+    labels: Literal["notes", "f0", "hertz", "words"] = "notes"  # `hertz` is unrounded F0
     url: str | None = None
     """Where it is downloaded from when no folder is named. Unset: from its makers."""
     md5: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
@@ -197,6 +197,8 @@ class BaseRunSettings(Settings):
         if taken := self.models.keys() & {*self.systems, *self.sections()}:
             raise ValueError(f"models.{min(taken)}: that name is taken; choose another")
         for name, model in self.models.items():
+            if not self.roles:
+                raise ValueError(f"models.{name}: this task takes no models of your own")
             if model.role not in self.roles:
                 roles = ", ".join(self.roles)
                 raise ValueError(

@@ -30,9 +30,15 @@ class Variant:
         return ", ".join(filter(None, [self.case, *parts])) or "default"
 
     def builds_on(self, other: "Variant") -> bool:
-        """It is the same system, or starts from that system's run."""
-        ours = self.settings
-        return other.settings.model.temporal in (ours.model.temporal, ours.system.starts_from)
+        """It is the same system, or starts from that system's run, through any number of others."""
+        wanted, name, system = (
+            other.settings.model.temporal,
+            self.settings.model.temporal,
+            self.settings.system,
+        )
+        while name != wanted and system.starts_from:
+            name, system = system.starts_from, self.settings.systems[system.starts_from].load()
+        return name == wanted
 
     def can_tune(self, other: "Variant") -> bool:
         """What a search chooses for this variant also holds for the other."""

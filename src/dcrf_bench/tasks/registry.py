@@ -17,6 +17,7 @@ TASKS = {  # each module has a TASK
     "louder_voice": "dcrf_bench.tasks.louder_voice.task",
     "melody": "dcrf_bench.tasks.melody.task",
     "ensemble": "dcrf_bench.tasks.ensemble.task",
+    "speech": "dcrf_bench.tasks.speech.task",
 }
 
 

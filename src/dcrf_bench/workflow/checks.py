@@ -39,12 +39,13 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
     voices = {song.id: [track.voice for track in song.tracks] for song in found}
     tunes = {song.id: song.tune for song in found}
     tracks = sum(map(len, voices.values()))
-    findings.notes.append(f"{entry.title}: {len(voices)} songs, {tracks} tracks")
+    song_word, track_word = entry.units
+    findings.notes.append(f"{entry.title}: {len(voices)} {song_word}s, {tracks} {track_word}s")
     findings.remark(*(words for song in found for words in song.copies.values()))
     if root and (remarks := "\n".join(findings.remarks[earlier:])):
         findings.remarks[earlier:] = without_folders(remarks, dataset, root).split("\n")
     for use in uses:
-        with findings.attempt():
+        with findings.attempt(f"Each {song_word} counts as a song: " * (song_word != "song")):
             splits = assign_splits(tunes, use.split)
             if use is uses[0]:
                 for part in ("train", "validation", "test", None):

@@ -81,7 +81,8 @@ class Planner:
     def train(self, settings: BaseRunSettings, seed: int) -> TrainJob:
         system, parent = settings.model.temporal, None
         if origin := settings.system.starts_from:
-            parent = self.train(changed(settings, {"model.temporal": origin}), seed)
+            before = changed(settings, {"model.temporal": origin})
+            parent = self.train(before, seed if before.system.seeded else 0)
         settings = self._with_epoch_length(self._for_its_system(settings))
         settings = settings.model_copy(update={"evaluation": self.task.defaults.evaluation})
         train, validation = self.songs(settings, "train"), self.songs(settings, "validation")

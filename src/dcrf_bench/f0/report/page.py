@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dcrf_bench.f0.report import differences
 from dcrf_bench.f0.report.opening import opening
@@ -19,14 +19,6 @@ from dcrf_bench.report.searches import searches
 from dcrf_bench.report.tables import spread_table
 from dcrf_bench.report.wording import listed
 from dcrf_bench.results.tables import Results
-
-
-class SystemNaming(Naming):
-    def label(self, variant: dict[str, Any], searched: list[str]) -> str:
-        """A variant that changes nothing goes by its system."""
-        if variant["changes"] or variant["case"] or searched:
-            return super().label(variant, searched)
-        return self.system(variant["settings"]["model.temporal"])
 
 
 class Layout(NamedTuple):

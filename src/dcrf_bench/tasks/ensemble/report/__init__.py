@@ -3,8 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from dcrf_bench.f0.report.page import Layout, SystemNaming, compose_page
-from dcrf_bench.f0.report.run_picture import draw_run
+from dcrf_bench.f0.report.page import Layout, compose_page
+from dcrf_bench.report.naming import SystemNaming
+from dcrf_bench.report.run_picture import draw_run
 from dcrf_bench.tasks.ensemble.report import terms
 from dcrf_bench.tasks.ensemble.report.voices import MEASURES, headline, voices_picture
 from dcrf_bench.tasks.ensemble.task import TASK

@@ -3,8 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from dcrf_bench.f0.report.page import Layout, SystemNaming, compose_page
-from dcrf_bench.f0.report.run_picture import draw_run
+from dcrf_bench.f0.report.page import Layout, compose_page
+from dcrf_bench.report.naming import SystemNaming
+from dcrf_bench.report.run_picture import draw_run
 from dcrf_bench.tasks.melody.report import terms
 from dcrf_bench.tasks.melody.report.ratio import MEASURES, headline, ratio_picture
 from dcrf_bench.tasks.melody.task import TASK

@@ -23,6 +23,8 @@ def draw_run(results: Results, arrays: Mapping[str, np.ndarray], run: str, path:
         first.set(xlabel="Epoch", ylabel=f"Validation {measure.title}")
         for axes in rest:
             axes.barh(test.condition, test[measure.name])
-            axes.set(xlabel=f"Test {measure.title}", xlim=(0, 1))
+            axes.set(
+                xlabel=f"Test {measure.title}", xlim=(0, 1 if measure.higher_is_better else None)
+            )
             axes.invert_yaxis()
         figure.savefig(path)

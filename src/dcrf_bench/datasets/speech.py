@@ -1,0 +1,306 @@
+"""Transcribed speech with a lexicon and an n-gram model: AN4, or a folder of your own.
+
+Each speaker is one "song", so that no split shares a speaker with another.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from dcrf_bench.common.digests import digest
+from dcrf_bench.common.errors import Findings, InputError, listed, refuse_rows
+from dcrf_bench.datasets.labels import from_notes
+from dcrf_bench.datasets.manifest import TrackEntry
+from dcrf_bench.datasets.stems import Stem, root_of
+from dcrf_bench.datasets.tables import read_sheets, read_table
+from dcrf_bench.datasets.tracks import Recording, Song, check_recordings
+from dcrf_bench.settings.run import DatasetSettings
+
+CREDIT = {
+    "an4": "AN4: A. Acero, Carnegie Mellon University, 1991. Free for any use with its copyright "
+    "notice; not redistributed here.",
+    "speech": "Recordings and transcripts supplied by the author of this study.",
+}
+AUDIO = ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff"
+SECONDS_A_PHONE = 0.03  # at the least: three states of one frame each
+# Every path is searched, and any word can follow any history, so these bound time and memory.
+MOST_SECONDS, MOST_PHONES, MOST_WORDS, MOST_HISTORIES = 40, 100, 500, 1000
+_ENDS = "<s>", "</s>"
+_NO_WORDS = *_ENDS, "<sil>", "!sil", "<eps>"
+_PUNCTUATION = ".,;:!?\"'()-–—…“”«»¿¡"
+
+Words = tuple[str, ...]
+Lexicon = dict[str, list[Words]]  # each word's pronunciations
+Ngram = tuple[Words, float, float]  # with its log10 probability and back-off weight
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpokenRecording(Recording):
+    words: Words
+    lexicon: Lexicon
+    ngrams: list[Ngram]
+
+
+class Transcript(NamedTuple):
+    speaker: str
+    name: str
+    audio: Path
+    words: Words
+
+    @property
+    def stem(self) -> Stem:
+        return Stem(self.name, "speech", "voice", self.audio, from_notes([], [], [], ""), "notes")
+
+
+class Corpus:
+    """A folder's text. Its lexicon keeps only the words of the transcripts and of the model."""
+
+    def __init__(self, dataset: DatasetSettings) -> None:
+        if dataset.labels != "words":
+            raise InputError(
+                f"the dataset {dataset.name!r} has no pitches: it needs `task: speech`"
+            )
+        root, an4 = root_of(dataset), dataset.name == "an4"
+        found = list(_of_an4(root) if an4 else _of_own_folder(root))
+        texts = root / "etc" if an4 else root
+        self.lexicon_file = _only(texts, "lexicon", "lexicon*.txt", "*.dic", "*.dict")
+        self.arpa_file = _only(texts, "ARPA model", "*.arpa", "*.lm")
+        lexicon, ngrams = read_lexicon(self.lexicon_file), read_arpa(self.arpa_file)
+        self.transcripts = [each._replace(words=_bare(each.words, lexicon)) for each in found]
+        self.modelled = {words[0] for words, *_ in ngrams if len(words) == 1} - {*_NO_WORDS}
+        self.spoken = {word for each in self.transcripts for word in each.words}
+        used = sorted((self.modelled | self.spoken) & lexicon.keys())
+        self.lexicon, known = {word: lexicon[word] for word in used}, {*used, *_ENDS}
+        self.ngrams = [each for each in ngrams if known.issuperset(each[0])]
+        self._language = digest(self.lexicon, self.ngrams)
+
+    def entry(self, transcript: Transcript) -> TrackEntry:
+        entry = transcript.stem.entry()
+        return entry.model_copy(update={"digest": self._digest(entry.digest, transcript)})
+
+    def read(self, transcript: Transcript) -> SpokenRecording:
+        found = transcript.stem.read()
+        found = replace(found, digest=self._digest(found.digest, transcript))
+        return SpokenRecording(
+            **vars(found), words=transcript.words, lexicon=self.lexicon, ngrams=self.ngrams
+        )
+
+    def _digest(self, audio: str, transcript: Transcript) -> str:
+        return digest(audio, transcript.words, self._language)
+
+
+def release(dataset: DatasetSettings) -> str:
+    return f"of {len(Corpus(dataset).transcripts):,} utterances"
+
+
+def list_songs(dataset: DatasetSettings) -> list[Song]:
+    corpus, speakers = Corpus(dataset), dict[str, list[TrackEntry]]()
+    for transcript in corpus.transcripts:
+        speakers.setdefault(transcript.speaker, []).append(corpus.entry(transcript))
+    return [Song(speaker, speaker, entries) for speaker, entries in speakers.items()]
+
+
+def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
+    corpus = Corpus(dataset)
+    return [corpus.read(each) for each in corpus.transcripts if each.speaker == song_id]
+
+
+def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
+    corpus = Corpus(dataset)
+    _check_size(corpus)
+    for word in sorted(corpus.spoken - corpus.lexicon.keys()):
+        names = listed(each.audio.name for each in corpus.transcripts if word in each.words)
+        findings.problems.append(f"{corpus.lexicon_file} lacks {word!r}, which is said in {names}")
+    for words, lack in (
+        (corpus.spoken - corpus.modelled, f"{corpus.arpa_file.name} lacks these spoken words"),
+        (
+            corpus.modelled - corpus.lexicon.keys(),
+            "The lexicon lacks these words of the ARPA model",
+        ),
+    ):
+        if words := words - {"<unk>"}:
+            findings.remark(f"{lack}, so that model never gives them: {listed(sorted(words))}")
+    first: dict[str, Transcript] = {}
+    for each in corpus.transcripts:
+        with findings.attempt():
+            recording = corpus.read(each)
+            _check_audio(recording)
+            twin = first.setdefault(digest(recording.samples.tobytes().hex()), each)
+            if twin.speaker != each.speaker:
+                raise InputError(f"{each.audio} is a copy of another speaker's {twin.audio}")
+    return list_songs(dataset)
+
+
+def _check_size(corpus: Corpus) -> None:
+    phones = {phone for ways in corpus.lexicon.values() for way in ways for phone in way}
+    histories = {words[:-1] for words, *_ in corpus.ngrams}
+    if not corpus.modelled & corpus.lexicon.keys():
+        raise InputError(f"{corpus.lexicon_file} has no word of {corpus.arpa_file}")
+    for count, most, what in (
+        (len(corpus.lexicon), MOST_WORDS, "words in the transcripts and the ARPA model"),
+        (len(histories), MOST_HISTORIES, f"histories in {corpus.arpa_file}"),
+        (len(phones), MOST_PHONES, f"phones in {corpus.lexicon_file}"),
+    ):
+        if count > most:
+            raise InputError(f"there are {count:,} {what}, and the limit is {most:,}")
+
+
+def _check_audio(recording: SpokenRecording) -> None:
+    seconds = len(recording.samples) / recording.sample_rate
+    phones = sum(min(map(len, recording.lexicon.get(word, [()]))) for word in recording.words)
+    if not recording.words:
+        raise InputError(
+            f"{recording.source} has no transcript. Write its words in a .txt file beside it"
+        )
+    if seconds < (least := phones * SECONDS_A_PHONE):
+        raise InputError(
+            f"{recording.source} is too short for its transcript: it lasts {seconds:.2f} s, "
+            f"and {phones} phones take at least {least:.2f} s"
+        )
+    if seconds > MOST_SECONDS:
+        raise InputError(
+            f"{recording.source} lasts {seconds:.1f} s; cut it into utterances of at most "
+            f"{MOST_SECONDS} s"
+        )
+    if recording.samples.min() == recording.samples.max():
+        raise InputError(f"{recording.source} is silent")
+    check_recordings([recording])
+
+
+def _of_an4(root: Path) -> Iterator[Transcript]:
+    for part in ("train", "test"):
+        names, texts = (root / f"etc/an4_{part}.{kind}" for kind in ("fileids", "transcription"))
+        said = {row[-1].strip("()"): row[:-1] for row in _rows(texts).values()}
+        for path in (root / "wav" / row[0] for row in _rows(names).values()):
+            audio = next(filter(Path.exists, map(path.with_suffix, AUDIO)), None)
+            if audio is None or path.name not in said:
+                raise InputError(f"{names} lists {path.name}, which has no audio or no transcript")
+            yield Transcript(path.parent.name, path.name, audio, _words(*said[path.name]))
+
+
+def _of_own_folder(root: Path) -> list[Transcript]:
+    if any(root.glob("transcripts.*")):
+        table = read_table(_only(root, "table", "transcripts.*"), ("audio", "speaker", "text"))
+        found, problems = [], []
+        for line, (name, speaker, text) in table.rows.items():
+            audio = root / name.replace("\\", "/")
+            found.append(Transcript(speaker, audio.stem, audio, _words(*text.split())))
+            if ".." in audio.parts[len(root.parts) :] or not audio.is_relative_to(root):
+                problems.append(f"line {line}: {name} lies outside {root}")
+        refuse_rows(table.path, problems)
+    else:
+        files = sorted(path for path in root.glob("[!.]*/[!.]*") if path.suffix.lower() in AUDIO)
+        found = [Transcript(path.parent.name, path.stem, path, _beside(path)) for path in files]
+    if not found:
+        raise InputError(
+            f"{root} has no rows in a transcripts.csv, and no audio in speakers' folders"
+        )
+    spellings: dict[str, str] = {}
+    for name in sorted({each.speaker for each in found}):
+        plain = re.sub(r"\W", "", unicodedata.normalize("NFKC", name).casefold())
+        if (other := spellings.setdefault(plain, name)) != name:
+            raise InputError(
+                f"{root}: if {other!r} and {name!r} are one speaker, spell them alike. "
+                "If not, rename one"
+            )
+    for (speaker, name), count in Counter(each[:2] for each in found).items():
+        if count > 1:
+            raise InputError(f"{root}: the speaker {speaker} has {count} recordings named {name}")
+    return sorted(found)
+
+
+def _beside(audio: Path) -> Words:
+    text = next(filter(Path.exists, map(audio.with_suffix, (".txt", ".lab"))), None)
+    if text is None:
+        return ()  # `survey` names all such
+    return _words(*(word for row in _rows(text).values() for word in row))
+
+
+def read_lexicon(path: Path) -> Lexicon:
+    """A word and its phones on each line, as Sphinx, Kaldi and the Montreal aligner write them."""
+    lexicon: Lexicon = {}
+    problems = []
+    for line, (spelling, *rest) in _rows(path).items():
+        rest = rest[: rest.index("#")] if "#" in rest else rest
+        phones = tuple(each for each in rest if not re.fullmatch(r"\d*\.\d+", each))
+        word = _folded(re.sub(r"\(\d+\)$", "", spelling))
+        if spelling.startswith((";;", "#")) or word in _NO_WORDS:
+            continue
+        if not phones:
+            problems.append(f"line {line}: {spelling!r} has no phones after it")
+        elif phones not in lexicon.setdefault(word, []):
+            lexicon[word].append(phones)
+    refuse_rows(path, problems)
+    return lexicon
+
+
+def read_arpa(path: Path) -> list[Ngram]:
+    """Checked here, since the compiler ends the whole process at a fault."""
+    rows = _rows(path)
+    starts = [line for line, row in rows.items() if row == ["\\data\\"]]
+    if not starts or ["\\end\\"] not in rows.values():
+        raise InputError(
+            f"{path} is not a whole ARPA model, from a line \\data\\ to a line \\end\\"
+        )
+    order, declared, ngrams = 0, Counter[int](), dict[Words, Ngram]()
+    for line, row in ((line, row) for line, row in rows.items() if line > starts[0]):
+        if row == ["\\end\\"]:
+            break
+        if count := re.fullmatch(r"ngram(\d+)=(\d+)", "".join(row)):
+            declared[int(count[1])] = int(count[2])
+        elif heading := re.fullmatch(r"\\(\d+)-grams:", row[0]):
+            order = int(heading[1])
+        else:
+            words, *_ = ngram = _ngram(row, order, f"{path}, line {line}")
+            if words in ngrams:
+                raise InputError(f"{path}, line {line}: listed twice, in upper or lower case")
+            ngrams[words] = ngram
+    if (found := Counter(map(len, ngrams))) != declared:
+        raise InputError(
+            f"{path} declares {dict(declared)} n-grams by order, but has {dict(found)}"
+        )
+    if missing := [end for end in _ENDS if (end,) not in ngrams]:
+        raise InputError(f"{path} has no 1-gram {missing[0]}")
+    return list(ngrams.values())
+
+
+def _ngram(row: list[str], order: int, where: str) -> Ngram:
+    try:
+        probability, back_off = map(float, [row[0], *(row[order + 1 :] or ["0"])])
+    except ValueError:
+        probability = back_off = math.nan
+    if not (0 < order < len(row) and probability <= 0 and back_off < math.inf):
+        raise InputError(f"{where}: expected a log10 probability, {order} words and any back-off")
+    return tuple(map(_folded, row[1 : order + 1])), max(probability, -99), max(back_off, -99)
+
+
+def _only(folder: Path, what: str, *patterns: str) -> Path:
+    found = sorted(path for each in patterns for path in folder.glob(each) if path.name[0] != ".")
+    if len(found) != 1:
+        has = listed(path.name for path in found) or "none"
+        raise InputError(f"{folder} needs one {what}, named {' or '.join(patterns)}; it has {has}")
+    return found[0]
+
+
+def _rows(path: Path) -> dict[int, list[str]]:
+    """The words of each line that has any."""
+    lines = enumerate(read_sheets(path)[0].lines, start=1)
+    return {number: line.split() for number, line in lines if line.strip()}
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
+
+
+def _words(*written: str) -> Words:
+    return tuple(word for word in map(_folded, written) if word not in _NO_WORDS)
+
+
+def _bare(words: Words, lexicon: Lexicon) -> Words:
+    """Without the punctuation around them, unless the lexicon spells a word with it."""
+    return tuple(filter(None, (w if w in lexicon else w.strip(_PUNCTUATION) for w in words)))

@@ -1,0 +1,69 @@
+"""A compiled graph in the form that the layer takes: scores on states, and `Arcs` between them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from dcrf_bench.crf import Arcs
+
+NO_WORD = -1
+FstArc = tuple[int, int, int, float]  # source, target, label, cost
+Meaning = tuple[int, int, int]  # of a label: its tied state, its phone, and the word that it ends
+
+
+@dataclass(frozen=True)
+class StateGraph:
+    """Its first arcs are the states' loops. A cost is less the language model's log probability."""
+
+    tied_states: Tensor  # for each state: the model's output that scores it
+    phones: Tensor
+    words: Tensor  # the word that ends in it, or NO_WORD
+    start_costs: Tensor
+    end_costs: Tensor
+    sources: Tensor
+    targets: Tensor
+    costs: Tensor
+
+    @classmethod
+    def of_acceptor(
+        cls,
+        arcs: Iterable[FstArc],
+        start: int,
+        finals: Mapping[int, float],
+        meanings: Mapping[int, Meaning],
+    ) -> Self:
+        """An acceptor has its labels on arcs. Those with one label and target become one state."""
+        states: dict[tuple[int, int], int] = {}
+        onward: dict[int, dict[int, float]] = defaultdict(dict)
+        for source, target, label, cost in arcs:
+            state = states.setdefault((label, target), len(states))
+            onward[source][state] = min(cost, onward[source].get(state, math.inf))
+        moves = [(state, state, 0.0) for state in states.values()]
+        for (_, target), state in states.items():
+            moves += [(state, *move) for move in onward[target].items()]
+        tied_states, phones, words = torch.tensor([meanings[label] for label, _ in states]).T
+        start_costs = torch.tensor(
+            [onward[start].get(state, math.inf) for state in states.values()]
+        )
+        end_costs = torch.tensor([finals.get(target, math.inf) for _, target in states])
+        sources, targets, costs = map(torch.tensor, zip(*moves, strict=True))
+        return cls(tied_states, phones, words, start_costs, end_costs, sources, targets, costs)
+
+    def __len__(self) -> int:
+        return len(self.tied_states)
+
+    def chain(self, stay: Tensor, lm_weight: float = 1, penalty: float = 0) -> dict[str, Any]:
+        """The layer's arguments. `stay` is the probability of each tied state's loop."""
+        stay = stay.cpu()[self.tied_states]
+        leave = (1 - stay).log() - penalty * (self.words != NO_WORD)
+        moves = (leave[self.sources] - lm_weight * self.costs)[len(self) :]
+        return {
+            "transitions": Arcs(self.sources, self.targets, torch.cat([stay.log(), moves])),
+            "start": -lm_weight * self.start_costs,
+            "end": leave - lm_weight * self.end_costs,
+        }

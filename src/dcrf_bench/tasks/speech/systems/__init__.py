@@ -1,0 +1,1 @@
+"""The recognisers. Each starts from the one before."""

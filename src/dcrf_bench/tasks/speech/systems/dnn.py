@@ -1,0 +1,125 @@
+"""The DNN-HMM: a time-delay network that learns the tied states of the triphones' alignments."""
+
+from typing import Annotated, ClassVar, cast
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from dcrf_bench.settings.fields import Count, Number, Settings
+from dcrf_bench.tasks.speech.batches import SpeechData
+from dcrf_bench.tasks.speech.front_end import BANDS
+from dcrf_bench.tasks.speech.settings import PerturbationSettings, UtteranceLoopSettings
+from dcrf_bench.tasks.speech.speakers import Utterance
+from dcrf_bench.tasks.speech.systems.gmm import Triphone
+from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
+from dcrf_bench.training.progress import Progress, TrainingRun
+
+STRIDE, PADDING = 2, -100  # the hidden layers take a step every two frames
+LOWER_DELAYS, UPPER_DELAYS = (1, 1, 2), (3, 3)
+
+
+class NetworkSettings(Settings):
+    width: Count = 192
+    """Units in each of its six hidden layers."""
+    dropout: Annotated[Number, Field(ge=0, lt=1)] = 0.1
+    """The share of them that are silenced in training."""
+
+
+class DelayLayer(nn.Module):
+    """Hears the steps `delay` before and after its own."""
+
+    def __init__(self, own: NetworkSettings, delay: int) -> None:
+        super().__init__()
+        self.delay, width = delay, own.width
+        self.mix = nn.Sequential(
+            nn.Linear(3 * width, width), nn.ReLU(), nn.LayerNorm(width), nn.Dropout(own.dropout)
+        )
+
+    def forward(self, hidden: Tensor, inside: Tensor) -> Tensor:
+        hidden = hidden * inside  # so that an utterance gives the same in any batch
+        wide = functional.pad(hidden, (0, 0, self.delay, self.delay))
+        around = wide[:, : -2 * self.delay], hidden, wide[:, 2 * self.delay :]
+        return 0.66 * hidden + self.mix(torch.cat(around, dim=-1))
+
+
+class Dnn(Recogniser):
+    sections: ClassVar = Triphone.sections | {"network": NetworkSettings}
+    reads = (
+        *(f"training.{key}" for key in UtteranceLoopSettings.model_fields),
+        *(f"augmentation.{key}" for key in PerturbationSettings.model_fields),
+    )
+    starts_from = "triphone"
+    log_priors: Tensor
+
+    def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
+        super().build(text, tying, stay)
+        own = self.settings.section(NetworkSettings)
+        self.first = nn.Conv1d(BANDS, own.width, 2 + STRIDE + 2, STRIDE, padding=2)
+        self.lower = nn.ModuleList(DelayLayer(own, delay) for delay in LOWER_DELAYS)
+        self.upper = nn.ModuleList(DelayLayer(own, delay) for delay in UPPER_DELAYS)
+        self.last = nn.Linear(own.width, STRIDE * len(stay))
+        self.register_buffer("log_priors", torch.zeros(len(stay)))
+
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        teacher = Triphone(self.settings)
+        teacher.load_state_dict(weights)
+        self.build(teacher.text, teacher.tying, teacher.stay)
+        self._align = teacher.align
+
+    def fit(self, run: TrainingRun) -> Progress:
+        began, data = run.clock(), cast(SpeechData, run.data)
+        self.alignments = {each: self._align(each) for own in data.versions for each in own}
+        self.count_priors()
+        aligned, progress = run.clock() - began, super().fit(run)
+        progress.seconds += aligned
+        return progress
+
+    def count_priors(self) -> None:
+        states = torch.cat([states for states, _ in self.alignments.values()])
+        counts = states.bincount(minlength=len(self.stay)) + 1
+        self.log_priors.copy_((counts / counts.sum()).log())
+
+    def forward(self, batch: list[Utterance]) -> tuple[Tensor, Tensor | None]:
+        """The log posteriors of the tied states, and whatever `middle` says of the phones."""
+        banks = pad_sequence([each.filter_banks for each in batch], batch_first=True)
+        frames, device = banks.shape[1], self.stay.device
+        banks = functional.pad(self._masked(banks), (0, 0, 0, -frames % STRIDE)).to(device)
+        steps = torch.tensor([-(-len(each) // STRIDE) for each in batch], device=device)
+        hidden = self.first(banks.mT).mT.relu()
+        inside = (torch.arange(hidden.shape[1], device=device) < steps[:, None])[..., None]
+        for layer in self.lower:
+            hidden = layer(hidden, inside)
+        hidden, phones = self.middle(hidden, steps)
+        for layer in self.upper:
+            hidden = layer(hidden, inside)
+        logits = self.last(hidden).view(len(batch), -1, len(self.stay))[:, :frames]
+        return logits.log_softmax(dim=-1), phones
+
+    def middle(self, hidden: Tensor, steps: Tensor) -> tuple[Tensor, Tensor | None]:
+        return hidden, None
+
+    def scores(self, utterance: Utterance) -> Tensor:
+        """By Bayes' rule, a posterior over its prior is a likelihood up to a constant."""
+        return (self([utterance])[0][0] - self.log_priors).cpu()
+
+    def loss(self, batch: list[Utterance]) -> Tensor:
+        return cross_entropy(self(batch)[0], self.labels(batch)[0])
+
+    def labels(self, batch: list[Utterance]) -> list[Tensor]:
+        """The aligned tied states, and the phones."""
+        kinds = zip(*(self.alignments[each] for each in batch), strict=True)
+        return [pad_sequence(list(each), True, PADDING).to(self.stay.device) for each in kinds]
+
+    def _masked(self, banks: Tensor) -> Tensor:
+        if not self.training:
+            return banks
+        widths = torch.randint(self.settings.augmentation.masked_bands + 1, (len(banks), 2, 1))
+        places = torch.arange(BANDS) - torch.randint(BANDS, widths.shape) + widths // 2
+        return banks * ~((places >= 0) & (places < widths)).any(dim=1, keepdim=True)
+
+
+def cross_entropy(log_posteriors: Tensor, labels: Tensor) -> Tensor:
+    return functional.nll_loss(log_posteriors.flatten(0, 1), labels.flatten(), ignore_index=PADDING)

@@ -1,0 +1,75 @@
+"""What every recogniser is: a language, tied states, and a score for each of them in each frame."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dcrf_bench.crf import viterbi
+from dcrf_bench.tasks.speech import ngrams
+from dcrf_bench.tasks.speech.compiling import Compiler
+from dcrf_bench.tasks.speech.graph import StateGraph
+from dcrf_bench.tasks.speech.settings import SpeechSettings
+from dcrf_bench.tasks.speech.speakers import Utterance
+from dcrf_bench.training.system import System
+
+
+class Recogniser(System):
+    """Its sizes follow from the data, so it is empty until it is trained or loaded."""
+
+    text: Tensor  # the lexicon, the dataset's n-grams and the training transcripts, as JSON
+    tying: Tensor  # (left, phone, right, position): the tied state
+    stay: Tensor  # each tied state's probability of lasting another frame
+
+    def __init__(self, settings: SpeechSettings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
+        """A subclass also makes its acoustic model here, with random weights."""
+        for name, value in {"text": text, "tying": tying, "stay": stay}.items():
+            self.register_buffer(name, value)
+        self.language = json.loads(text.cpu().numpy().tobytes())
+        said = Counter(word for words in self.language["transcripts"] for word in words)
+        # Of homophones that the language model cannot tell apart, the commoner in training wins.
+        lexicon = sorted(self.language["lexicon"].items(), key=lambda entry: -said[entry[0]])
+        self.compiler, self._tying = Compiler(dict(lexicon)), tying.cpu().numpy()
+        self._graphs: dict[str | tuple[str, ...], StateGraph] = {}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self.build(*(state_dict[name].clone() for name in ("text", "tying", "stay")))
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
+    def scores(self, utterance: Utterance) -> Tensor:
+        """Log-likelihoods up to a constant in each frame, as (frames, tied states) on the CPU."""
+        raise NotImplementedError
+
+    def transcript_graph(self, words: tuple[str, ...]) -> StateGraph:
+        if words not in self._graphs:
+            self._graphs[words] = self.compiler.of_transcript(words, self._tying)
+        return self._graphs[words]
+
+    def decoding_graph(self, language_model: str) -> StateGraph:
+        if language_model not in self._graphs:
+            found = self.ngrams(language_model)
+            self._graphs[language_model] = self.compiler.of_ngrams(found, self._tying)
+        return self._graphs[language_model]
+
+    def ngrams(self, language_model: str) -> Sequence[ngrams.Ngram]:
+        given, said = self.language["ngrams"], self.language["transcripts"]
+        if language_model == "unigram":
+            return ngrams.unigram(said)
+        if language_model == "bigram":  # which is not told the words of the test
+            return ngrams.bigram(said, (words[0] for words, *_ in given))
+        return given
+
+    @torch.no_grad()
+    def align(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
+        """Each frame's tied state and phone, on the best path through its transcript."""
+        graph = self.transcript_graph(utterance.words)
+        scores = self.scores(utterance)[None, :, graph.tied_states]
+        path = viterbi(scores, **graph.chain(self.stay))[0]
+        return graph.tied_states[path], graph.phones[path]

@@ -1,0 +1,156 @@
+"""AN4 and a folder of one's own speech, as people save them, and what `check` says of them."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from dcrf_bench.common.errors import Findings, InputError
+from dcrf_bench.datasets import speech
+from dcrf_bench.tasks.registry import load_study
+from dcrf_bench.tasks.speech.settings import SpeechDatasetSettings
+from dcrf_bench.workflow.checks import check_needs
+from dcrf_bench.workflow.needs import needs_of
+from tests.speech_fixtures import LEXICON, speech_config, uniform_arpa, write_an4, write_speech
+from tests.studies import small_config, write_rows
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_speech(tmp_path / "speech", count=2)
+
+
+def songs(root, name="speech"):
+    found = speech.list_songs(SpeechDatasetSettings(name=name, root=str(root)))
+    return {song.id: song.tracks for song in found}
+
+
+def checked(root, **changes):
+    findings = Findings()
+    study = load_study(speech_config({"name": "speech", "root": str(root)}, **changes))
+    check_needs(needs_of(study), findings)
+    return findings
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_an4s_layout_and_a_table_give_what_the_plain_folder_gives(root, tmp_path):
+    plain = songs(root)
+    assert songs(write_an4(tmp_path / "an4", count=2), "an4") == plain
+    rows = [("Text", "Speaker", "Audio")]
+    for path in sorted(root.glob("*/*.txt"), reverse=True):
+        text = path.read_text().capitalize().replace(" ", ", ") + "."
+        rows.append((text, path.parent.name, f"{path.parent.name}\\{path.stem}.wav"))
+        path.unlink()
+    write_rows(root / "transcripts.csv", rows)
+    assert songs(root) == plain
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_texts_as_windows_and_other_toolkits_write_them(root, encoding):
+    plain = songs(root)
+    (root / "lexicon.txt").write_text(
+        ";;; a comment\n!SIL sil\nMA\t1.0\tM A\nma M A\nsue  S U # rare\nis I S\n\nAMI A M I\n"
+        "AMI(2) A M U\nunused Z Z"
+    )
+    edit(root / "model.arpa", "\\data\\", "Prose about \\data\\ and\n\\1-grams:\n\n\\data\\")
+    for path in [*root.rglob("*.txt"), root / "model.arpa"]:
+        path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    (root / "ann/._ann0.wav").write_bytes(b"left by a Mac")
+    assert songs(root) == plain
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [("lexicon.txt", "S U", "S I"), ("model.arpa", "-0.6990", "-0.7"), ("ann/ann0.txt", "", "ma ")],
+)
+def test_an_edited_text_changes_the_digest(root, file, old, new):
+    before = songs(root)["ann"][0]
+    edit(root / file, old, new)
+    assert songs(root)["ann"][0] != before
+
+
+def test_check_names_every_missing_word_and_every_recording_that_cannot_be_used(root):
+    assert checked(root).problems == []
+    assert "your speech: 5 speakers, 10 utterances" in checked(root).notes
+    (root / "ann/ann0.txt").write_text("ma Zebra")
+    (root / "bob/bob0.txt").write_text("ami " * 20)
+    soundfile.write(root / "cat/cat0.wav", np.zeros(16_000), 16_000)
+    soundfile.write(root / "cat/cat1.wav", np.random.default_rng(0).random(41 * 8000), 8000)
+    shutil.copy(root / "ann/ann1.wav", root / "eve/eve1.wav")
+    expected = [
+        "lexicon.txt lacks 'zebra', which is said in ann0.wav",
+        "bob0.wav is too short for its transcript",
+        "cat0.wav is silent",
+        "cat1.wav lasts 41.0 s",
+        "eve1.wav is a copy of another speaker's",
+    ]
+    for words, problem in zip(expected, checked(root).problems, strict=True):
+        assert words in problem
+
+
+def test_check_remarks_on_words_that_can_never_be_recognised(root):
+    (root / "model.arpa").write_text(uniform_arpa(["ma", "sue", "is", "hall", "<UNK>"]))
+    found = checked(root)
+    assert found.problems == []
+    assert [remark.rpartition(": ")[2] for remark in found.remarks] == ["ami", "hall"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("model.arpa", "\\end\\", "", "not a whole ARPA model"),
+        ("model.arpa", "1=6", "1=7", "declares {1: 7}"),
+        ("model.arpa", "-0.6990\tma", "-0,6990\tma", "line 7: expected a log10 probability"),
+        ("model.arpa", "-0.6990\tma", "0.2\tma", "line 7: expected a log10 probability"),
+        ("model.arpa", "-0.6990\tma", "-0.6990", "line 7: expected a log10 probability"),
+        ("model.arpa", "\tma", "\tSUE", "line 8: listed twice"),
+        ("model.arpa", "</s>", "end", "no 1-gram </s>"),
+        ("lexicon.txt", "S U", "", "line 2: 'sue' has no phones"),
+        ("lexicon.txt", "S U", " ".join(f"P{n}" for n in range(200)), "the limit is 100"),
+    ],
+)
+def test_a_faulty_text_is_refused_with_its_cause(root, file, old, new, cause):
+    edit(root / file, old, new)
+    assert cause in checked(root).problems[0]
+
+
+def test_files_that_are_missing_or_could_be_mistaken_are_named(root):
+    shutil.copy(root / "model.arpa", root / "other.lm")
+    assert "it has model.arpa, other.lm" in checked(root).problems[0]
+    (root / "other.lm").unlink()
+    (root / "bob/bob1.txt").unlink()
+    assert "bob1.wav has no transcript" in checked(root).problems[0]
+    write_rows(root / "transcripts.csv", [("audio", "speaker", "text"), ("../a.wav", "ann", "ma")])
+    assert "line 2: ../a.wav lies outside" in checked(root).problems[0]
+    rows = [("audio", "speaker", "text"), ("a.wav", "ann", "ma"), ("b.wav", "Ann.", "ma")]
+    write_rows(root / "transcripts.csv", rows)
+    assert "'Ann.' and 'ann' are one speaker" in checked(root).problems[0]
+
+
+def test_a_large_vocabulary_is_refused(root):
+    words = [*LEXICON, *(f"w{number}" for number in range(600))]
+    (root / "model.arpa").write_text(uniform_arpa(words))
+    (root / "lexicon.txt").write_text("".join(f"{word} A\n" for word in words))
+    assert "604 words" in checked(root).problems[0]
+
+
+def test_speech_and_pitch_do_not_take_each_others_data(root):
+    findings, config = Findings(), small_config(dataset={"name": "speech", "root": str(root)})
+    check_needs(needs_of(load_study(config)), findings)
+    assert "needs `task: speech`" in findings.problems[0]
+    with pytest.raises(InputError, match=r"dataset\.name"):
+        load_study(speech_config({"name": "bach10"}))
+
+
+@pytest.mark.skipif("AN4_PATH" not in os.environ, reason="AN4_PATH is not set")
+def test_an4_has_its_published_size():
+    corpus = speech.Corpus(SpeechDatasetSettings(root=os.environ["AN4_PATH"]))
+    test = [each for each in corpus.transcripts if "an4test_clstk" in each.audio.parts]
+    assert (len(corpus.transcripts), len(test)) == (948 + 130, 130)
+    assert sum(len(each.words) for each in test) == 773
