@@ -19,7 +19,7 @@ from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import task_named
 
 ROOT = Path(__file__).parents[2]
-STUDIES = ["bach10", "melody", "ensemble"]
+STUDIES = ["bach10", "melody", "ensemble", "an4"]
 every_study = pytest.mark.parametrize("study", STUDIES)
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
 

@@ -97,3 +97,10 @@ def test_the_bigram_is_witten_and_bells_and_sums_to_one():
         )
     # "a" is followed twice by one kind of word. "b" is said 4 times in 12, or smoothed 5 in 18.
     assert 10 ** log10_probability(ngrams, ("a",), "b") == pytest.approx(2 / 3 + 5 / 18 / 3)
+
+
+def test_the_compiler_says_nothing_but_its_warnings(capfd):
+    Compiler(LEXICON).of_ngrams(TRIGRAM, TYING)
+    assert capfd.readouterr().err == ""
+    Compiler(LEXICON).of_ngrams([*TRIGRAM, (("ab", "ab", "b"), -1, 0)], TYING)
+    assert "no parent" in capfd.readouterr().err

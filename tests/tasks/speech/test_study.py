@@ -1,5 +1,6 @@
 """The whole recipe on a tiny language: from files to the report, MLflow and export."""
 
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -114,3 +115,16 @@ def test_the_an4_study_holds_out_training_speakers():
         "dnn_smbr",
     ]
     assert len(study.split.test) == 10 and len(study.split.validation) == 11
+
+
+def test_the_study_file_of_the_docs_passes_the_checks(results, capsys):
+    text = (ROOT / "docs/speech.md").read_text(encoding="utf-8").split("```yaml")[1].split("```")[0]
+    Path("mine.yaml").write_text(text.replace("path/to/folder", "speech"))
+    main(["check", "--configfile", "mine.yaml"])
+    assert "5 speakers, 45 utterances" in capsys.readouterr().out
+
+
+def test_without_the_extra_the_study_is_refused_by_name(monkeypatch):
+    monkeypatch.setitem(sys.modules, "kaldilm", None)
+    with pytest.raises(InputError, match=r"needs kaldilm\. Install"):
+        load_study(speech_config(OWN))

@@ -4,19 +4,17 @@ A word's last phone carries the word's number. So homophones need no symbols to 
 and the result is an acceptor whose words can be read off its states.
 """
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dcrf_bench.tasks.speech.grammar import BACK_OFF, EPSILON, FIRST_LABEL, grammar_text
 from dcrf_bench.tasks.speech.graph import NO_WORD, FstArc, Meaning, StateGraph
-from dcrf_bench.tasks.speech.ngrams import END, START, Ngram
+from dcrf_bench.tasks.speech.ngrams import Ngram
 
 SILENCE, POSITIONS = 0, 3  # its phone; the states of each phone
-_EPSILON, _BACK_OFF, _FIRST_LABEL = 0, 1, 2
 _EXACTLY = 1e-6
 _TIE_BREAK = 0.01  # the cost of a homophone, for each that the lexicon lists before it
 Fst = Any
@@ -30,7 +28,7 @@ class Compiler:
         self.words = list(lexicon)
         phones = {phone for ways in lexicon.values() for way in ways for phone in way}
         self.phones = ["(silence)", *sorted(phones)]
-        self._word_labels = {word: label for label, word in enumerate(lexicon, _FIRST_LABEL)}
+        self._word_labels = {word: label for label, word in enumerate(lexicon, FIRST_LABEL)}
         self._phone_labels: dict[tuple[int, int], int] = {}
         self._lexicon = self._of_lexicon(lexicon)
         self._phone_of = {label: pair for pair, label in self._phone_labels.items()}
@@ -42,22 +40,12 @@ class Compiler:
         return self._graph(self._fst(arcs, {len(arcs): 0}), tying)
 
     def of_ngrams(self, ngrams: Sequence[Ngram], tying: np.ndarray) -> StateGraph:
-        import kaldilm
-
-        # Words go by their numbers, so that no spelling can trouble its parser.
-        names = {word: str(label) for word, label in self._word_labels.items()}
-        symbols = ["<eps>", "#0", *names.values(), START, END]
-        with tempfile.TemporaryDirectory() as folder:
-            arpa, table = Path(folder, "model.arpa"), Path(folder, "words.txt")
-            arpa.write_text(_arpa(ngrams, names))
-            table.write_text("".join(f"{name} {label}\n" for label, name in enumerate(symbols)))
-            text = kaldilm.arpa2fst(str(arpa), disambig_symbol="#0", read_symbol_table=str(table))
-        return self._graph(self.fst.compile(text), tying)
+        return self._graph(self.fst.compile(grammar_text(ngrams, self.words)), tying)
 
     def _of_lexicon(self, lexicon: Mapping[str, Sequence[Sequence[str]]]) -> Fst:
         """L: phones in, words out. Each word leaves state 0 and returns to it."""
-        arcs = [(0, 0, _label(self._phone_labels, (SILENCE, NO_WORD)), _EPSILON, 0.0)]
-        arcs.append((0, 0, _BACK_OFF, _BACK_OFF, 0))
+        arcs = [(0, 0, _label(self._phone_labels, (SILENCE, NO_WORD)), EPSILON, 0.0)]
+        arcs.append((0, 0, BACK_OFF, BACK_OFF, 0))
         homophones = Counter[tuple[str, ...]]()
         for number, (word, ways) in enumerate(lexicon.items()):
             for way in ways:
@@ -68,7 +56,7 @@ class Compiler:
                     target, ends = (0, number) if place == len(way) else (len(arcs), NO_WORD)
                     label = _label(self._phone_labels, (self.phones.index(phone), ends))
                     arcs.append((source, target, label, output, cost))
-                    source, output, cost = target, _EPSILON, 0
+                    source, output, cost = target, EPSILON, 0
         fst = self._fst(arcs, {0: 0})
         self.fst.arcsort(fst, "olabel")
         return fst
@@ -77,7 +65,7 @@ class Compiler:
         """`tying[left, phone, right]` has the tied state at each position of that triphone."""
         phones = self.fst.compose(self._lexicon, grammar)
         self.fst.determinize_star(phones, _EXACTLY)
-        triphones, contexts = self.fst.compose_context([_BACK_OFF], 3, 1, phones)
+        triphones, contexts = self.fst.compose_context([BACK_OFF], 3, 1, phones)
         states, meanings = self._with_states(triphones, contexts, tying)
         states = self.fst.determinize(states, _EXACTLY)
         self.fst.minimize_encoded(states, _EXACTLY)
@@ -93,7 +81,7 @@ class Compiler:
         arcs, spare = [], triphones.num_states
         for source, target, label, cost in self._arcs(triphones):
             if len(contexts[label]) < 3:  # it backs off, or waits for its first right context
-                arcs.append((source, target, _BACK_OFF, _BACK_OFF, cost))
+                arcs.append((source, target, BACK_OFF, BACK_OFF, cost))
                 continue
             (left, _), (phone, word), (right, _) = (
                 self._phone_of.get(each, (SILENCE, NO_WORD)) for each in contexts[label]
@@ -110,7 +98,7 @@ class Compiler:
         """Its label kept the histories apart while the graph was made deterministic."""
         arcs = []
         for source, target, label, cost in self._arcs(fst):
-            kept = _EPSILON if label == _BACK_OFF else label
+            kept = EPSILON if label == BACK_OFF else label
             arcs.append((source, target, kept, kept, cost))
         fst = self._fst(arcs, self._finals(fst), fst.start)
         self.fst.rmepsilon(fst)
@@ -134,19 +122,4 @@ class Compiler:
 
 
 def _label(labels: dict[Any, int], meaning: object) -> int:
-    return labels.setdefault(meaning, _FIRST_LABEL + len(labels))
-
-
-def _arpa(ngrams: Sequence[Ngram], names: Mapping[str, str]) -> str:
-    highest = max(len(words) for words, *_ in ngrams)
-    counts, sections = ["\\data\\"], []
-    for order in range(1, highest + 1):
-        lines = [
-            f"{probability}\t{' '.join(names.get(word, word) for word in words)}"
-            + f"\t{back_off}" * (order < highest)
-            for words, probability, back_off in ngrams
-            if len(words) == order
-        ]
-        counts.append(f"ngram {order}={len(lines)}")
-        sections += ["", f"\\{order}-grams:", *lines]
-    return "\n".join([*counts, *sections, "\\end\\\n"])
+    return labels.setdefault(meaning, FIRST_LABEL + len(labels))
