@@ -57,6 +57,13 @@ def test_the_answer_follows_the_cross_validation(names, answer, verb):
     assert opening(results, leading, []).answer == "Not shown"
 
 
+def test_the_opening_names_the_dcrf_that_met_the_rivals_and_advises_by_validation():
+    found = page_of("bach10").opening
+    assert found.reasons[1].startswith("The variant “dCRF-T, band start” is not shown")
+    assert found.reasons[2].startswith("It loses to")
+    assert "a DNN-HMM if your labels have octaves, and “dCRF-T, band start” if" in found.advice
+
+
 def test_an_f0_tasks_answer_follows_its_intervals():
     results = Results.load(FOLDER / "melody")
     leading = Experiment.of(results, "modules", LAYOUT.naming)

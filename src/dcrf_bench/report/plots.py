@@ -48,6 +48,7 @@ def opening_picture(
     looks: Mapping[str, Look],
     axis: str,
     caption: str,
+    single: str = "one seed",
     lowest_first: bool = False,
 ) -> Picture:
     """Each `label`'s mean `score`, best first, over its single scores. It suits a phone."""
@@ -66,7 +67,8 @@ def opening_picture(
     axes.set_yticks(range(len(means)), names)
     axes.set(xlabel=axis, ylim=(len(means) - 0.5, -0.5))
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    return Picture("the.answer", caption, figure)
+    strokes = f" Each grey stroke is {single}." * (len(scores) > len(means))
+    return Picture("the.answer", caption + strokes, figure)
 
 
 def learning_curves(experiment: Experiment, ordered: bool = False) -> Picture | None:

@@ -21,7 +21,7 @@ def opening(leading: Experiment, clips: pd.DataFrame, title: str, where: str) ->
     advice = f"“{validated.idxmax()}”, the best of these on validation." * (len(validated) > 1)
     drawn, choice = leading.drawable()
     rows = drawn.every_test[drawn.every_test.tested == title]
-    caption = f"Mean test {measure.title} in the condition “{title}”. Each grey stroke is one seed."
+    caption = f"Mean test {measure.title} in the condition “{title}”."
     axis = measure.title[0].upper() + measure.title[1:]
     picture = opening_picture(
         rows.assign(score=rows[measure.name]), leading.looks, axis, caption + choice

@@ -11,10 +11,10 @@ from dcrf_bench.tasks.louder_voice.report.sections.cross_validation import by_so
 from dcrf_bench.tasks.louder_voice.report.terms import cautions
 
 CRFS = [NAMING.system(name) for name in ("dcrf", "dcrf_t", "dcrf_t_band")]
-ALONE, STREAMS = NAMING.system("none"), NAMING.system("dcrf_streams")
+ALONE, STREAMS, HYBRID = map(NAMING.system, ("none", "dcrf_streams", "dnn_hmm"))
 RIVALS = {
     NAMING.system("bilstm"): "a recurrent network (BiLSTM)",
-    NAMING.system("dnn_hmm"): "a classic DNN-HMM",
+    HYBRID: "a classic hidden Markov system (DNN-HMM)",
 }
 
 
@@ -34,7 +34,7 @@ def opening(results: Results, leading: RatioExperiment, others: list[RatioExperi
         answer, reasons = NOT_SHOWN, _from_one_split(results, leading)
         picture, folded = _by_seed(leading), []
     said = [caution for each in (leading, *folded) for caution in cautions(each)]
-    return Opening(answer, reasons, _advice(leading), picture, list(dict.fromkeys(said)))
+    return Opening(answer, reasons, _advice(leading, others), picture, list(dict.fromkeys(said)))
 
 
 def _duels(folded: list[RatioExperiment], songs: list[pd.DataFrame], ratio: float) -> pd.DataFrame:
@@ -60,15 +60,16 @@ def _from_cross_validation(duels: pd.DataFrame, ratio: float) -> tuple[str, list
         f"{amount.replace(' points to', ' to')} of accuracy"
         f"{', which could be chance' * (answer == NOT_SHOWN)}."
     ]
+    named = None
     for rival, name in RIVALS.items():
         if len(own := duels[duels.rival == rival]):
             best = own.loc[own.gain.idxmax()]
-            if best.won:
-                reasons.append(f"“{best.crf}” also beats {name}, by {points(best.gain)}.")
-            elif best.lost:
-                reasons.append(f"It loses to {name}, by {points(best.gain)}.")
+            subject, named = "It" if best.crf == named else f"The variant “{best.crf}”", best.crf
+            if best.won or best.lost:
+                verb = "beats" if best.won else "loses to"
+                reasons.append(f"{subject} {verb} {name}, by {points(best.gain)}.")
             else:
-                reasons.append(f"It is not shown to be better or worse than {name}.")
+                reasons.append(f"{subject} is not shown to be better or worse than {name}.")
     return answer, reasons
 
 
@@ -89,7 +90,7 @@ def _from_one_split(results: Results, leading: RatioExperiment) -> list[str]:
     ]
 
 
-def _advice(leading: RatioExperiment) -> str:
+def _advice(leading: RatioExperiment, others: list[RatioExperiment]) -> str:
     """Chosen on validation, like everything else."""
     rows = leading.validation
     if "split.fold" in leading.grid:
@@ -99,27 +100,36 @@ def _advice(leading: RatioExperiment) -> str:
     ranked = scores.index
     if scores.nunique() < 2:
         return ""
+    general = ranked[int(ranked[0] == STREAMS)]
+    choice = f"“{general}”"
+    alike = [each for each in others if _songs_of(each) == _songs_of(leading)]
+    hybrids = (each.validation.accuracy[each.validation.label == HYBRID] for each in alike)
+    if general != HYBRID and any(each.mean() > scores[general] for each in hybrids):
+        choice = f"a {HYBRID} if your labels have octaves, and {choice} if not"
     if ranked[0] != STREAMS:
-        return f"“{ranked[0]}”, which is the best on validation."
+        return f"{choice[0].upper()}{choice[1:]}. That is chosen on validation."
     return (
         f"“{STREAMS}”, our model that follows both voices, if there are two and one stays the "
-        f"louder. Otherwise “{ranked[1]}”, the next best of the main comparison on validation."
+        f"louder. Otherwise {choice}. All are chosen on validation."
     )
+
+
+def _songs_of(experiment: RatioExperiment) -> set[str]:
+    """The ids of its data with their splits."""
+    return {variant["data"] for variant in experiment.variants.values()}
 
 
 def _by_song(leading: RatioExperiment, songs: pd.DataFrame, ratio: float) -> Picture:
     scores = songs[songs.sir_db == ratio].drop_duplicates(["label", "song"])
-    caption = (
-        f"Mean accuracy in cross-validation on {leading.data}. "
-        f"Each grey stroke is one of {scores.song.nunique()} songs."
-    )
-    axis = f"Frames right, at {ratio:g} dB"
-    return opening_picture(scores.assign(score=scores.accuracy), leading.looks, axis, caption)
+    caption = f"Mean accuracy in cross-validation on {leading.data}."
+    axis, single = f"Frames right, at {ratio:g} dB", f"one of {scores.song.nunique()} songs"
+    scores = scores.assign(score=scores.accuracy)
+    return opening_picture(scores, leading.looks, axis, caption, single)
 
 
 def _by_seed(leading: RatioExperiment) -> Picture:
     leading, choice = leading.drawable()
     rows = leading.test[leading.test.sir_db == leading.main_ratio]
-    caption = f"Mean test accuracy on {leading.data}. Each grey stroke is one seed.{choice}"
+    caption = f"Mean test accuracy on {leading.data}.{choice}"
     axis = f"Frames right, at {leading.main_ratio:g} dB"
     return opening_picture(rows.assign(score=rows.accuracy), leading.looks, axis, caption)

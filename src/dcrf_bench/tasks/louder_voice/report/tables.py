@@ -35,8 +35,8 @@ def paper_tables(experiment: RatioExperiment) -> list[Table]:
         for ratio in experiment.ratios
     }
     caption = (
-        f"Test accuracy, {experiment.averaging}. Parameters are those of the temporal module, or "
-        "all of them in a model of another build."
+        f"Test accuracy, {experiment.averaging}. Parameters are those of the temporal module. A "
+        "model without the paper's front end is counted whole."
     )
     both = _table(experiment, "Module", caption, ours | theirs)
     caution = (

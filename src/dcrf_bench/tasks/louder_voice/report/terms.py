@@ -57,6 +57,6 @@ def cautions(experiment: Experiment) -> list[str]:
     if "dcrf_streams" in systems and on_bach10:
         found += [
             "“dCRF streams” was designed on seven of Bach10's ten chorales, 04 to 10.",
-            "In Bach10 a voice is always one instrument, so its sound can tell which voice it is.",
+            "In Bach10 a voice is always one instrument, which may flatter that model.",
         ]
     return found

@@ -27,7 +27,7 @@ TERMS = (
         "MMI and sMBR",
         "two ways to train that network further, on whole utterances. MMI makes the transcript "
         "likelier than other words. sMBR lowers the expected number of wrong frames.",
-        "MMI|sMBR",
+        r"\bMMI|sMBR",
     ),
     Term(
         "dCRF",
@@ -37,7 +37,7 @@ TERMS = (
     Term("Softmax", "the control: the same layer and loss, but each moment is judged alone."),
     Term(
         "Language model",
-        "the probability of each word after those before it. The given model is the dataset's. The "
+        "the probability of each word after those before it. The given one is the dataset's. The "
         "training bigram is counted from the training transcripts.",
     ),
     Term("Seed", "one repeat of a training run, from another random start.", r"\bseeds?\b"),

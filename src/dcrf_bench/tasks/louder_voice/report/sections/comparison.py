@@ -75,7 +75,7 @@ def _against_the_paper(experiment: RatioExperiment) -> str:
         return ""
     theirs = sorted(ours.index, key=lambda module: -published.ACCURACY[module][ratio][0])
     if ours[theirs].is_monotonic_decreasing:
-        return " The paper's own modules come in the same order as in the paper."
+        return " On this split, the paper's modules come in the same order as in the paper."
     order = ", ".join(map(experiment.naming.system, theirs))
     return f" The paper has its own modules in another order: {order}."
 
