@@ -128,9 +128,38 @@ def test_files_that_are_missing_or_could_be_mistaken_are_named(root):
     assert "bob1.wav has no transcript" in checked(root).problems[0]
     write_rows(root / "transcripts.csv", [("audio", "speaker", "text"), ("../a.wav", "ann", "ma")])
     assert "line 2: ../a.wav lies outside" in checked(root).problems[0]
-    rows = [("audio", "speaker", "text"), ("a.wav", "ann", "ma"), ("b.wav", "Ann.", "ma")]
-    write_rows(root / "transcripts.csv", rows)
+    rows = [("ann/ann0.wav", "ann", "ma"), ("ann/ann1.wav", "Ann.", "ma")]
+    write_rows(root / "transcripts.csv", [("audio", "speaker", "text"), *rows])
     assert "'Ann.' and 'ann' are one speaker" in checked(root).problems[0]
+
+
+def test_no_recording_is_left_out_in_silence(root):
+    (root / "ann/ann0.wav").unlink()
+    assert checked(root).remarks[0].endswith("left out: ann/ann0.txt")
+    (root / "bob/monday").mkdir()
+    (root / "bob/bob0.wav").rename(root / "bob/monday/bob1.wav")
+    (root / "cat/cat0.wav").rename(root / "cat0.wav")
+    assert "who speaks in bob/monday/bob1.wav, cat0.wav" in checked(root).problems[0]
+
+
+def test_a_table_takes_sittings_that_number_their_files_alike(root):
+    (root / "bob/monday").mkdir()
+    (root / "bob/bob0.wav").rename(root / "bob/monday/bob1.wav")
+    rows = [("audio", "speaker", "text")]
+    rows += [(name, "bob", "ma") for name in ("bob/bob1.wav", "bob/monday/bob1.wav")]
+    write_rows(root / "transcripts.csv", rows)
+    assert len(songs(root)["bob"]) == 2
+    assert "three speakers, and there are 1" in checked(root).problems[0]
+    write_rows(root / "transcripts.csv", [*rows, ("bob/none.wav", "bob", "ma")])
+    (problem,) = checked(root).problems
+    assert "line 4: there is no file" in problem
+
+
+def test_a_speakers_folder_may_be_a_link(root, tmp_path):
+    plain = songs(root)
+    (root / "ann").rename(tmp_path / "elsewhere")
+    (root / "ann").symlink_to(tmp_path / "elsewhere")
+    assert songs(root) == plain
 
 
 def test_a_large_vocabulary_is_refused(root):

@@ -26,7 +26,8 @@ CREDIT = {
     "notice; not redistributed here.",
     "speech": "Recordings and transcripts supplied by the author of this study.",
 }
-AUDIO = ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff"
+AUDIO = ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff", ".sph", ".mp4", ".webm"
+TEXT = ".txt", ".lab"
 SECONDS_A_PHONE = 0.03  # at the least: three states of one frame each
 # Every path is searched, and any word can follow any history, so these bound time and memory.
 MOST_SECONDS, MOST_PHONES, MOST_WORDS, MOST_HISTORIES = 40, 100, 500, 1000
@@ -66,7 +67,7 @@ class Corpus:
                 f"the dataset {dataset.name!r} has no pitches: it needs `task: speech`"
             )
         root, an4 = root_of(dataset), dataset.name == "an4"
-        found = list(_of_an4(root) if an4 else _of_own_folder(root))
+        found, self.unheard = (list(_of_an4(root)), []) if an4 else _of_own_folder(root)
         texts = root / "etc" if an4 else root
         self.lexicon_file = _only(texts, "lexicon", "lexicon*.txt", "*.dic", "*.dict")
         self.arpa_file = _only(texts, "ARPA model", "*.arpa", "*.lm")
@@ -125,6 +126,9 @@ def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
     ):
         if words := words - {"<unk>"}:
             findings.remark(f"{lack}, so that model never gives them: {listed(sorted(words))}")
+    if corpus.unheard:
+        names = listed(map(str, corpus.unheard))
+        findings.remark(f"These texts have no audio beside them, so they are left out: {names}")
     first: dict[str, Transcript] = {}
     for each in corpus.transcripts:
         with findings.attempt():
@@ -133,6 +137,10 @@ def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
             twin = first.setdefault(digest(recording.samples.tobytes().hex()), each)
             if twin.speaker != each.speaker:
                 raise InputError(f"{each.audio} is a copy of another speaker's {twin.audio}")
+    if (count := len({each.speaker for each in corpus.transcripts})) < 3:
+        raise InputError(
+            f"training, validation and test need three speakers, and there are {count}"
+        )
     return list_songs(dataset)
 
 
@@ -155,7 +163,8 @@ def _check_audio(recording: SpokenRecording) -> None:
     phones = sum(min(map(len, recording.lexicon.get(word, [()]))) for word in recording.words)
     if not recording.words:
         raise InputError(
-            f"{recording.source} has no transcript. Write its words in a .txt file beside it"
+            f"{recording.source} has no transcript, or an empty one. Write its words in a .txt "
+            "file beside it, or in its row of the table"
         )
     if seconds < (least := phones * SECONDS_A_PHONE):
         raise InputError(
@@ -183,19 +192,9 @@ def _of_an4(root: Path) -> Iterator[Transcript]:
             yield Transcript(path.parent.name, path.name, audio, _words(*said[path.name]))
 
 
-def _of_own_folder(root: Path) -> list[Transcript]:
-    if any(root.glob("transcripts.*")):
-        table = read_table(_only(root, "table", "transcripts.*"), ("audio", "speaker", "text"))
-        found, problems = [], []
-        for line, (name, speaker, text) in table.rows.items():
-            audio = root / name.replace("\\", "/")
-            found.append(Transcript(speaker, audio.stem, audio, _words(*text.split())))
-            if ".." in audio.parts[len(root.parts) :] or not audio.is_relative_to(root):
-                problems.append(f"line {line}: {name} lies outside {root}")
-        refuse_rows(table.path, problems)
-    else:
-        files = sorted(path for path in root.glob("[!.]*/[!.]*") if path.suffix.lower() in AUDIO)
-        found = [Transcript(path.parent.name, path.stem, path, _beside(path)) for path in files]
+def _of_own_folder(root: Path) -> tuple[list[Transcript], list[Path]]:
+    """With the texts that have no audio, as paths inside the folder."""
+    found, unheard = (_of_table(root), []) if any(root.glob("transcripts.*")) else _of_files(root)
     if not found:
         raise InputError(
             f"{root} has no rows in a transcripts.csv, and no audio in speakers' folders"
@@ -211,11 +210,47 @@ def _of_own_folder(root: Path) -> list[Transcript]:
     for (speaker, name), count in Counter(each[:2] for each in found).items():
         if count > 1:
             raise InputError(f"{root}: the speaker {speaker} has {count} recordings named {name}")
-    return sorted(found)
+    return sorted(found), unheard
+
+
+def _of_table(root: Path) -> list[Transcript]:
+    table = read_table(_only(root, "table", "transcripts.*"), ("audio", "speaker", "text"))
+    found, problems = [], []
+    for line, (name, speaker, text) in table.rows.items():
+        audio = root / name.replace("\\", "/")
+        inside = audio.parts[len(root.parts) :]
+        if ".." in inside or not audio.is_relative_to(root):
+            problems.append(f"line {line}: {name} lies outside {root}")
+        elif not audio.is_file():
+            problems.append(f"line {line}: there is no file {audio}")
+        # Sittings often number their files alike.
+        folders = [folder for folder in inside[:-1] if folder != speaker]
+        utterance = "-".join([*folders, audio.stem])
+        found.append(Transcript(speaker, utterance, audio, _words(*text.split())))
+    refuse_rows(table.path, problems)
+    return found
+
+
+def _of_files(root: Path) -> tuple[list[Transcript], list[Path]]:
+    every = {*root.glob("*"), *root.glob("*/**/*")}  # unlike rglob, this enters a linked speaker
+    inside = (path.relative_to(root) for path in sorted(every))
+    files = [path for path in inside if not any(part[0] == "." for part in path.parts)]
+    audio = [path for path in files if path.suffix.lower() in AUDIO]
+    if astray := [str(path) for path in audio if len(path.parts) != 2]:
+        raise InputError(
+            f"{root}: it is not clear who speaks in {listed(astray)}. Move each recording to "
+            "SPEAKER/NAME.wav, or list all with their speakers in a transcripts.csv"
+        )
+    heard = {path.with_suffix("") for path in audio}
+    texts = (path for path in files if len(path.parts) > 1 and path.suffix in TEXT)
+    return (
+        [Transcript(path.parts[0], path.stem, root / path, _beside(root / path)) for path in audio],
+        [path for path in texts if path.with_suffix("") not in heard],
+    )
 
 
 def _beside(audio: Path) -> Words:
-    text = next(filter(Path.exists, map(audio.with_suffix, (".txt", ".lab"))), None)
+    text = next(filter(Path.exists, map(audio.with_suffix, TEXT)), None)
     if text is None:
         return ()  # `survey` names all such
     return _words(*(word for row in _rows(text).values() for word in row))
@@ -283,7 +318,8 @@ def _only(folder: Path, what: str, *patterns: str) -> Path:
     found = sorted(path for each in patterns for path in folder.glob(each) if path.name[0] != ".")
     if len(found) != 1:
         has = listed(path.name for path in found) or "none"
-        raise InputError(f"{folder} needs one {what}, named {' or '.join(patterns)}; it has {has}")
+        named = " or ".join(patterns)
+        raise InputError(f"{folder} needs one {what}, not compressed, named {named}; it has {has}")
     return found[0]
 
 

@@ -28,9 +28,10 @@ def export(
         known = ", ".join(results.metrics.experiment.unique())
         raise InputError(f"{experiment!r} is not a tested experiment; there are {known}")
     for column, value in where.items():
-        tested = sorted(runs[column].unique()) if column in runs else []
-        if value not in tested:
-            listed = ", ".join(f"{each:g}" for each in tested) or "no such condition"
+        if column not in runs:
+            raise InputError(f"the tests of this study's task have no {column} to choose by")
+        if value not in (tested := sorted(runs[column].unique())):
+            listed = ", ".join(f"{each:g}" for each in tested)
             raise InputError(f"{experiment} was not tested at {column} {value:g}, but at {listed}")
     header = b"variant,seed,split,"
     output = Output(

@@ -10,10 +10,13 @@ import pytest
 
 from dcrf_bench.cli import main
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.figure_style import themed
 from dcrf_bench.prediction import predict
+from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import load_study, read_config
+from dcrf_bench.tasks.speech.report import compose
 from dcrf_bench.workflow.rules.report import write_report
-from tests.results.mlflow_runs import live_runs
+from tests.results.mlflow_runs import client, live_runs
 from tests.speech_fixtures import speech_config, write_speech
 from tests.studies import run_study
 
@@ -84,8 +87,18 @@ def test_the_report_and_mlflow_show_every_system(results):
         sum("bigram/test_wer" in run.data.metrics for run in live_runs(Path("results"), "spoken"))
         == 7
     )
+    note = client(Path("results")).get_experiment_by_name("spoken").tags["mlflow.note.content"]
+    assert "metrics.best_validation_wer <= " in note
     with pytest.raises(InputError, match="a study of speech"):
         predict("speech/ann/ann0.wav", study="spoken")
+
+
+def test_networks_that_learned_nothing_give_no_verdict(results):
+    failed = Results(results.folder, results.summary)
+    failed.metrics.loc[failed.metrics.temporal == "dnn", "wer"] = 1.0
+    with themed():
+        (reason,) = compose(failed).opening.reasons
+    assert "100% on validation, so it has not learned the task" in reason
 
 
 def test_a_search_at_the_root_reaches_every_system_above_it_and_seeds_share_the_gmms(results):

@@ -1,5 +1,6 @@
 """How a study's MLflow experiment presents itself: its first columns, and filters to paste."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median_low
@@ -40,8 +41,9 @@ def _filters(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
                 yield title, f"params.\"{key}\" = '{example.params[key]}'"
     best = [(k, run.metrics[k][0]) for run in runs for k in run.metrics if k.startswith(BEST)]
     if best:
-        floor = int(median_low(value for _, value in best) * 100) / 100
-        yield "By score", f"metrics.{best[0][0]} >= {floor}"
+        sign, rounded = (">=", math.floor) if runs[0].higher_is_better else ("<=", math.ceil)
+        bound = rounded(median_low(value for _, value in best) * 100) / 100
+        yield "The better half", f"metrics.{best[0][0]} {sign} {bound}"
     for tag in dict.fromkeys(tag for entry in entries for tag in entry.tags):
         if tag.startswith(IN_EXPERIMENT):
             yield f"Experiment {tag.removeprefix(IN_EXPERIMENT)}", f"tags.\"{tag}\" = '{YES}'"

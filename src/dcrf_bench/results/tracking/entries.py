@@ -34,6 +34,7 @@ class Entry:
     status: str = "FINISHED"
     early: bool = False  # its study has not been summed up with it yet
     illustrated: bool = False  # its picture has arrays to draw, which come after the tables
+    higher_is_better: bool = True  # of its validation score
 
     @cached_property
     def fingerprint(self) -> str:
@@ -82,7 +83,8 @@ def run_entry(
     if "commit" in record:
         tags["mlflow.source.git.commit"] = record["commit"]
     params = record["settings"] | {"seed": record["seed"]}
-    return Entry(run, name, params, metrics, tags, record.get("seconds", 0), ended)
+    entry = Entry(run, name, params, metrics, tags, record.get("seconds", 0), ended)
+    return replace(entry, higher_is_better=measure.higher_is_better)
 
 
 def with_scores(entry: Entry, rows: Iterable[Any], measure: Measure, name_of: MetricName) -> Entry:

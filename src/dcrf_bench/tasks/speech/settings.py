@@ -82,7 +82,7 @@ class LanguageModelChoice(ConditionSettings):
 class RecognitionSettings(ScoringSettings):
     conditions: dict[Name, LanguageModelChoice] = Field(
         default={
-            "arpa": LanguageModelChoice(title="Given model"),
+            "arpa": LanguageModelChoice(title="Given language model"),
             "bigram": LanguageModelChoice(title="Training bigram", language_model="bigram"),
         },
         min_length=1,
