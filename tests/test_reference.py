@@ -1,6 +1,7 @@
 """The committed results open, and the README quotes them."""
 
 import os
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from dcrf_bench.report.tables import with_sign
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.louder_voice.report.experiment import NAMING, RatioExperiment
 from dcrf_bench.tasks.louder_voice.report.tables import paper_tables
-from dcrf_bench.tasks.registry import load_study, read_config
+from dcrf_bench.tasks.registry import load_study, read_config, task_named
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.restore import restore
 from tests.studies import list_only
@@ -24,8 +25,8 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 FINDINGS = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
 
 
-def report_table(name):
-    return pd.read_csv(ROOT / f"reports/reference/bach10/tables/{name}.csv")
+def report_table(name, study="bach10"):
+    return pd.read_csv(ROOT / f"reports/reference/{study}/tables/{name}.csv")
 
 
 def test_the_readme_table_is_the_reference_table():
@@ -75,6 +76,26 @@ def test_the_findings_quote_the_cross_validations():
         f"scores {noisy['dCRF-T mean']:.3f}, and {noisy['dCRF-T, trained with both mean']:.3f} if",
     ]:
         assert words in README
+
+
+def test_the_docs_quote_the_study_of_speech():
+    page = (ROOT / "docs/speech.md").read_text(encoding="utf-8")
+    tests = Results.load(ROOT / "results/reference/an4").metrics.query("split == 'test'")
+    rates = 100 * tests.drop_duplicates(["run", "condition"]).pivot(
+        index=["temporal", "seed"], columns="condition", values="wer"
+    )
+    for name, system in task_named("speech").systems.items():
+        cells = [f"{own.mean():.1f} ± {own.std():.1f}" for _, own in rates.loc[name].items()]
+        assert f"| {system.title} | {' | '.join(cells).replace(' ± nan', '')} |" in page
+    gaps = pd.concat(report_table(f"{n}.differences", "an4") for n in ("systems", "phone_layer"))
+    gaps = gaps.drop_duplicates("Comparison").set_index("Comparison")[["mean", "low", "high"]]
+    quoted = re.findall(r"^\| (.+ less .+) \| (.+) \((.+) to (.+)\) \|$", page, re.MULTILINE)
+    assert len(quoted) == 6
+    for name, *figures in quoted:
+        assert figures == [with_sign(value, 1) for value in gaps.loc[name]]
+    mean = rates.arpa.groupby("temporal").mean()
+    assert f"rate of {mean.dnn_smbr:.1f}% after sequence training" in README
+    assert f"has {mean.dnn:.1f}%, and {mean.dnn_dcrf:.1f}% with a dCRF" in README
 
 
 @pytest.mark.parametrize("listed_from", ["the results", "the recordings"])

@@ -64,7 +64,7 @@ def _finding(experiment: Experiment, speakers: pd.DataFrame) -> str:
     rows = experiment.every_test[experiment.every_test.tested == tested]
     means = rows.groupby("label", sort=False).wer.mean()
     verb = "has the lowest word error rate," if len(means) > 1 else "has a word error rate of"
-    sentences = [f"In “{tested}”, “{means.idxmin()}” {verb} {means.min():.1%}."]
+    sentences = [f"With “{tested}”, “{means.idxmin()}” {verb} {means.min():.1%}."]
     pairs = rates.compared(experiment)
     gaps = {pair: gap for pair in pairs if (gap := rates.difference(speakers, tested, *pair))}
     clear = {pair: gap for pair, gap in gaps.items() if gap.high < 0 or gap.low > 0}
@@ -72,7 +72,7 @@ def _finding(experiment: Experiment, speakers: pd.DataFrame) -> str:
         verb = "beats" if gap.mean < 0 else "loses to"
         sentences.append(f"“{first}” {verb} “{second}” by {points(gap.mean)}.")
     if len(clear) < len(gaps):
-        sentences.append(f"No {'other ' * bool(clear)}difference below is clear over speakers.")
+        sentences.append(f"No {'other ' * bool(clear)}difference there is clear over speakers.")
     return " ".join(sentences)
 
 
@@ -85,5 +85,5 @@ def _speaker_picture(experiment: Experiment, speakers: pd.DataFrame) -> Picture 
     dots(axes, rows.assign(rate=100 * rows.errors / rows.words), "song", "rate", drawn.looks)
     axes.set(xlabel="Word error rate (%)", ylabel="Test speaker", title=experiment.data)
     legend_below(axes)
-    caption = f"Each test speaker's word error rate in “{tested}”, as a mean over the seeds."
+    caption = f"Each test speaker's word error rate with “{tested}”, as a mean over the seeds."
     return Picture(f"{experiment.name}.speakers", caption + choice, figure)

@@ -23,7 +23,7 @@ def opening(experiments: list[Experiment], utterances: pd.DataFrame) -> Opening:
     tests = pd.concat(each.test for each in shown).drop_duplicates(["label", "seed"])
     tests = tests[tests.condition == tested]
     looks = {label: look for each in reversed(shown) for label, look in each.looks.items()}
-    caption = f"Mean test word error rate in “{title}”."
+    caption = f"Mean test word error rate with “{title}”."
     picture = opening_picture(
         tests.assign(score=tests.wer), looks, "Word error rate", caption, lowest_first=True
     )
@@ -35,7 +35,7 @@ def opening(experiments: list[Experiment], utterances: pd.DataFrame) -> Opening:
     ) * (len(validated) > 1)
     tested_rates = tests.groupby("label").wer.mean()
     if advice and tested_rates.min() < tested_rates[best]:
-        advice += " The test speakers favour another, but they take no part in a choice."
+        advice += " Another has a lower test rate, but the test takes no part in a choice."
 
     if asking is None:
         reason = "This study does not set a dCRF beside the network without one."

@@ -36,7 +36,7 @@ def error_table(experiment: Experiment, speakers: pd.DataFrame, tested: str) -> 
             | {"Weight; penalty": ", ".join(_weights(runs))}
         )
     caption = (
-        f"The word error rate in “{tested}”, its 95% interval over the test speakers, and its "
+        f"The word error rate with “{tested}”, its 95% interval over the test speakers, and its "
         "three kinds of error, in per cent of the words said. The last column has each seed's "
         "language-model weight and word penalty."
     )
