@@ -252,6 +252,20 @@ def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
     assert re.findall(r": Training \w+-(seed\d)", log) == ["seed0"]
 
 
+@pytest.mark.slow
+def test_a_restored_run_is_trained_again_if_only_the_end_of_a_search_shows_the_need(folder):
+    tuned = STUDY["experiments"]["modules"] | {"use_tuned": ["gamma_tuning"]}
+    search = {"tune": {"trials": 1, "seeds": 2, "test": False}}
+    experiments = {"gamma_tuning": search, "modules": tuned}
+    changes = {"study": "late", "enabled": list(experiments), "experiments": experiments}
+    restore(Results.load(folder / "results/tiny"), folder / "results/late")
+    status, log = snakemake(folder, **changes)
+    assert status == 0, log
+    assert re.findall(r": Training \w+-(seed\d)", log) == ["seed0"]
+    before, after = (Results.load(folder / "results" / name).metrics for name in ("tiny", "late"))
+    assert list(after.accuracy) == list(before.accuracy[before.experiment == "modules"])
+
+
 def test_a_study_that_is_running_is_not_started_twice(folder):
     with FileLock(folder / "results/tiny/.lock"):
         status, log = snakemake(folder, seeds=3)

@@ -205,6 +205,19 @@ def test_a_missing_folder_is_refused_before_planning(tmp_path, monkeypatch):
         jobs(tmp_path / "nowhere")
 
 
+def test_a_restored_run_that_is_needed_has_its_restored_ancestors_trained_first(recordings):
+    config = {"enabled": ["a"], "experiments": {"a": {"set": {"model.temporal": "dnn_hmm_mmi"}}}}
+    study = load_study(config | {"dataset": {"name": "bach10", "root": str(recordings)}})
+    plan = Plan(study, wait_for=list_only)
+    plan.results("a")
+    for job in plan.planner.jobs.values():
+        if job.rule in ("train", "evaluate"):
+            write_json(job.output, {})
+    runs = [job for job in plan.planner.jobs.values() if job.rule == "train" and job.seed == 0]
+    assert len(runs) > 1
+    assert all(job.validation[0] in plan.inputs(job) for job in runs)
+
+
 def test_only_a_job_that_has_to_run_asks_for_features(recordings):
     config = {"enabled": ["a"], "experiments": {"a": {}}, "seeds": 2}
     study = load_study(config | {"dataset": {"name": "bach10", "root": str(recordings)}})

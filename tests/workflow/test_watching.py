@@ -120,7 +120,7 @@ def test_a_melody_run_shows_its_tests_before_the_study_ends():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["bach10", "melody", "ensemble"])
+@pytest.mark.parametrize("name", ["bach10", "melody", "ensemble", "an4"])
 def test_the_reference_results_can_be_browsed_and_each_filter_is_exact(name):
     shutil.copytree(REFERENCE / name, ROOT / "reference" / name)
     mirror = Mirror(ROOT, *study_folders(ROOT))

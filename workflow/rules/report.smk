@@ -1,12 +1,22 @@
+def plan_everything(wildcards):
+    """Goes first, since a later experiment may need the weights of an earlier one's restored run."""
+    for name in plan.study.enabled:
+        plan.results(name)
+    return []
+
+
 # A function for each experiment, so that one which waits for tuning holds up no other.
-EXPERIMENTS = [lambda wildcards, name=name: work.outputs(name) for name in plan.study.enabled]
+EXPERIMENTS = [plan_everything]
+EXPERIMENTS += [lambda wildcards, name=name: work.outputs(name) for name in plan.study.enabled]
 # Under a wildcard, a stale rule that is forced runs only if a target needs it.
 SUMMARY = Path("results/{study}")
 TABLES = table_files(plan.planner.task.items).values()
 
 
 def example_inputs(wildcards):
-    first, *_ = shown = plan.shown()
+    if not (shown := plan.shown()):
+        return []
+    first = shown[0]
     # Always asked for, since the pictures are made again after every change to the study.
     return [*first.run.train, first.evaluation.first_song, *(row.run.weights for row in shown)]
 

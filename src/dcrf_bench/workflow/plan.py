@@ -80,10 +80,6 @@ def _seeds(variant: Variant, count: int) -> range:
     return range(count if variant.settings.system.seeded else 1)
 
 
-def _first_seeds(results: list[VariantRun]) -> list[VariantRun]:
-    return [row for row in results if row.run.seed == 0][:MOST_SHOWN]
-
-
 def _must_exist(job: Job) -> None:
     if not job.output.exists():
         raise Pending
@@ -115,6 +111,12 @@ class Plan:
         trials = [trial for search in self.searches(experiment) for trial in search.trials]
         return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
 
+    def outputs_to_ask_for(self, experiment: str) -> list[Path]:
+        """`outputs`, less the files of the restored runs that stay as they are."""
+        rows = [row for row in self.results(experiment) if self._stays_restored(row.run)]
+        tests = {job.output for row in rows for job in (row.evaluation, row.cost) if job}
+        return self._less_restored([path for path in self.outputs(experiment) if path not in tests])
+
     def is_finished(self) -> bool:
         """No run, test or measurement is left to do."""
         wanted = {path for experiment in self.study.enabled for path in self.outputs(experiment)}
@@ -128,21 +130,42 @@ class Plan:
         written, it drops every job behind that input, and reports success.
         """
         if self._must_run(job):
-            return job.inputs
+            return self._less_restored(job.inputs)
         if isinstance(job, TrainJob) or not compare_times:
             return []
-        return [path for path in job.inputs if path.parent.name not in CACHES]
+        return self._less_restored([path for path in job.inputs if path.parent.name not in CACHES])
+
+    def _less_restored(self, paths: list[Path]) -> list[Path]:
+        """Snakemake asks for a job's inputs once, so it must not meet a restored run too soon.
+
+        The end of a search may yet show that its weights are needed, and with them its features.
+        """
+        runs = {path for path in paths if path.parent.parent.name == "runs"}
+        restored = {
+            path for path in runs if self._stays_restored(self.job("train", path.parent.name))
+        }
+        return [path for path in paths if path not in restored]
+
+    def _stays_restored(self, run: Job) -> bool:
+        return isinstance(run, TrainJob) and not (run.weights.exists() or self._must_run(run))
 
     def _must_run(self, job: Job) -> bool:
-        if not job.output.exists():
+        if not job.output.exists() or (isinstance(job, TrainJob) and self._lacks_weights(job)):
             return True
-        if isinstance(job, TrainJob) and not job.weights.exists():  # it was restored
-            others = self.planner.jobs.values()
-            waiting = (other for other in others if job.weights in other.inputs)
-            if job.id in self._shown_runs or any(not other.output.exists() for other in waiting):
-                return True
         runs = (path.parent.name for path in job.inputs if path.suffix == ".pt")
         return any(self._must_run(self.job("train", run)) for run in runs)
+
+    def _lacks_weights(self, run: TrainJob) -> bool:
+        """As after `restore`, while a picture or a job that is still to run needs them."""
+        record, weights = run.outputs
+        if weights.exists():
+            return False
+        return run.id in self._shown_runs or any(
+            other.parent == record and (not other.output.exists() or self._lacks_weights(other))
+            if isinstance(other, TrainJob)
+            else getattr(other, "weights", None) == weights and not other.output.exists()
+            for other in self.planner.jobs.values()
+        )
 
     def summary(self, rule: str) -> Job:
         """The `collect` or `illustrate` job, which take in the whole study."""
@@ -167,7 +190,11 @@ class Plan:
 
     def shown(self) -> list[VariantRun]:
         """The runs that the report's example shows: the leading experiment's first seed."""
-        return _first_seeds(self.results(self.study.leading_experiment))
+        return self._first_seeds(self.results(self.study.leading_experiment))
+
+    def _first_seeds(self, results: list[VariantRun]) -> list[VariantRun]:
+        room = MOST_SHOWN if self.planner.task.has("illustrations") else 0
+        return [row for row in results if row.run.seed == 0][:room]
 
     def job(self, rule: str, name: str) -> Job:
         """A job by its id, also in a process that has not planned it yet."""
@@ -197,7 +224,7 @@ class Plan:
                 cost = self.planner.cost(run) if costed else None
                 results.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
         if experiment == self.study.leading_experiment:
-            self._shown_runs = {row.run.id for row in _first_seeds(results)}
+            self._shown_runs = {row.run.id for row in self._first_seeds(results)}
         return results
 
     def _variants(self, experiment: str) -> list[Variant]:

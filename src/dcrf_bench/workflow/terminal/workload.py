@@ -30,7 +30,7 @@ class StudyWork:
 
     def outputs(self, experiment: str) -> list[Path]:
         """As the plan's, which raises while the experiment waits. Notes that it no longer does."""
-        found = self.plan.outputs(experiment)
+        found = self.plan.outputs_to_ask_for(experiment)
         self._planned.add(experiment)
         return found
 
