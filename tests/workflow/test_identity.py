@@ -10,6 +10,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_json
 from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.workflow import versions
+from dcrf_bench.workflow.backlog import Backlog
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.running import run_job
 from tests.fixtures import write_bach10
@@ -215,7 +216,7 @@ def test_a_restored_run_that_is_needed_has_its_restored_ancestors_trained_first(
             write_json(job.output, {})
     runs = [job for job in plan.planner.jobs.values() if job.rule == "train" and job.seed == 0]
     assert len(runs) > 1
-    assert all(job.validation[0] in plan.inputs(job) for job in runs)
+    assert all(job.validation[0] in Backlog(plan).inputs(job) for job in runs)
 
 
 def test_only_a_job_that_has_to_run_asks_for_features(recordings):
@@ -226,7 +227,7 @@ def test_only_a_job_that_has_to_run_asks_for_features(recordings):
 
     def asking():
         jobs = (shown.run, shown.evaluation, other.run, other.evaluation)
-        return [job.validation[0] in plan.inputs(job) for job in jobs]
+        return [job.validation[0] in Backlog(plan).inputs(job) for job in jobs]
 
     assert asking() == [True] * 4
     for row in (shown, other):

@@ -12,6 +12,7 @@ from dcrf_bench.patches import snakemake_start
 from dcrf_bench.results.tables import table_files
 from dcrf_bench.tasks.registry import load_study, read_config
 from dcrf_bench.workflow import machine, recovery, targets
+from dcrf_bench.workflow.backlog import Backlog
 from dcrf_bench.workflow.jobs import JOBS, DivergenceJob, TrackJob
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.staleness import SUMMARIES, stale_rules
@@ -89,7 +90,7 @@ def log_of(name, wildcard="{id}"):
 
 
 def inputs_of(name):
-    return lambda wildcards: plan.inputs(
+    return lambda wildcards: Backlog(plan).inputs(
         plan.job(name, wildcards.id), compare_times=not recovery.is_a_copy(RESULTS)
     )
 

@@ -30,7 +30,6 @@ from dcrf_bench.workflow.versions import RULES
 
 MOST_SHOWN = 6
 _CALLED_BY = {"collect": "columns", "illustrate": "illustrations"}
-CACHES = ("features", "altered")
 
 
 class Pending(ChangedWhileRunning):
@@ -91,7 +90,7 @@ class Plan:
         self.planner = Planner(study, wait_for)
         self.results = cache(self._results)
         self.searches = cache(self._searches)
-        self._shown_runs: set[str] = set()
+        self.shown_runs: set[str] = set()
         self.toy = self.planner.toy(study.toy) if study.toy else None
         for dataset in {use.dataset for use in needs_of(study).data}:
             named_root(dataset)  # a missing folder is refused before any job starts
@@ -110,62 +109,6 @@ class Plan:
         jobs = [job for row in rows for job in (row.run, row.evaluation, row.cost) if job]
         trials = [trial for search in self.searches(experiment) for trial in search.trials]
         return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
-
-    def outputs_to_ask_for(self, experiment: str) -> list[Path]:
-        """`outputs`, less the files of the restored runs that stay as they are."""
-        rows = [row for row in self.results(experiment) if self._stays_restored(row.run)]
-        tests = {job.output for row in rows for job in (row.evaluation, row.cost) if job}
-        return self._less_restored([path for path in self.outputs(experiment) if path not in tests])
-
-    def is_finished(self) -> bool:
-        """No run, test or measurement is left to do."""
-        wanted = {path for experiment in self.study.enabled for path in self.outputs(experiment)}
-        jobs = [job for job in self.planner.jobs.values() if job.output in wanted]
-        return not any(map(self._must_run, filter(None, [*jobs, self.toy])))
-
-    def inputs(self, job: Job, compare_times: bool = True) -> list[Path]:
-        """Features are a cache, so a finished job does not ask for them.
-
-        Snakemake's `ancient` cannot do this: if a checkpoint ends while such an input is being
-        written, it drops every job behind that input, and reports success.
-        """
-        if self._must_run(job):
-            return self._less_restored(job.inputs)
-        if isinstance(job, TrainJob) or not compare_times:
-            return []
-        return self._less_restored([path for path in job.inputs if path.parent.name not in CACHES])
-
-    def _less_restored(self, paths: list[Path]) -> list[Path]:
-        """Snakemake asks for a job's inputs once, so it must not meet a restored run too soon.
-
-        The end of a search may yet show that its weights are needed, and with them its features.
-        """
-        runs = {path for path in paths if path.parent.parent.name == "runs"}
-        restored = {
-            path for path in runs if self._stays_restored(self.job("train", path.parent.name))
-        }
-        return [path for path in paths if path not in restored]
-
-    def _stays_restored(self, run: Job) -> bool:
-        return isinstance(run, TrainJob) and not (run.weights.exists() or self._must_run(run))
-
-    def _must_run(self, job: Job) -> bool:
-        if not job.output.exists() or (isinstance(job, TrainJob) and self._lacks_weights(job)):
-            return True
-        runs = (path.parent.name for path in job.inputs if path.suffix == ".pt")
-        return any(self._must_run(self.job("train", run)) for run in runs)
-
-    def _lacks_weights(self, run: TrainJob) -> bool:
-        """As after `restore`, while a picture or a job that is still to run needs them."""
-        record, weights = run.outputs
-        if weights.exists():
-            return False
-        return run.id in self._shown_runs or any(
-            other.parent == record and (not other.output.exists() or self._lacks_weights(other))
-            if isinstance(other, TrainJob)
-            else getattr(other, "weights", None) == weights and not other.output.exists()
-            for other in self.planner.jobs.values()
-        )
 
     def summary(self, rule: str) -> Job:
         """The `collect` or `illustrate` job, which take in the whole study."""
@@ -224,7 +167,7 @@ class Plan:
                 cost = self.planner.cost(run) if costed else None
                 results.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
         if experiment == self.study.leading_experiment:
-            self._shown_runs = {row.run.id for row in self._first_seeds(results)}
+            self.shown_runs = {row.run.id for row in self._first_seeds(results)}
         return results
 
     def _variants(self, experiment: str) -> list[Variant]:

@@ -9,6 +9,7 @@ from dcrf_bench.common.files import file_checksum, is_damaged, read_result
 from dcrf_bench.report.listing import is_current
 from dcrf_bench.results.tracking.destination import is_behind
 from dcrf_bench.settings.study import Study
+from dcrf_bench.workflow.backlog import Backlog
 from dcrf_bench.workflow.jobs import Job
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.versions import report_source
@@ -21,7 +22,7 @@ def stale_rules(study: Study, report: Path) -> set[str]:
     plan = Plan(study)
     folder = plan.planner.folder
     try:
-        if not plan.is_finished():
+        if not Backlog(plan).is_finished():
             return set(SUMMARIES)
         collect, illustrate = plan.summary("collect"), plan.summary("illustrate")
         summary = read_result(collect.output)

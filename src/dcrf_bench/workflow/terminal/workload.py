@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dcrf_bench.common.digests import digest
 from dcrf_bench.settings.keys import training_settings
 from dcrf_bench.settings.run import BaseRunSettings
+from dcrf_bench.workflow.backlog import Backlog
 from dcrf_bench.workflow.jobs import ProposeJob, TrainJob
 from dcrf_bench.workflow.plan import Plan
 
@@ -29,8 +30,8 @@ class StudyWork:
         self._variants = cache(lambda name: [each.settings for each in plan.study.variants(name)])
 
     def outputs(self, experiment: str) -> list[Path]:
-        """As the plan's, which raises while the experiment waits. Notes that it no longer does."""
-        found = self.plan.outputs_to_ask_for(experiment)
+        """As the backlog's, which raises while the experiment waits. Notes that it no longer does."""
+        found = Backlog(self.plan).outputs(experiment)
         self._planned.add(experiment)
         return found
 
