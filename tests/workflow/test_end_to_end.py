@@ -143,6 +143,7 @@ def test_a_second_run_does_nothing_whatever_the_cores(folder):
     assert "Nothing to be done" in snakemake(folder, cores=1, device="auto")[1]
 
 
+@pytest.mark.slow
 def test_a_copy_with_its_times_upside_down_trains_and_tests_nothing(folder):
     copy = shutil.copytree(folder, folder.with_name("copy"), copy_function=shutil.copy)
     for path in copy.glob("results/tiny/evaluations/*"):
@@ -154,6 +155,7 @@ def test_a_copy_with_its_times_upside_down_trains_and_tests_nothing(folder):
     assert all(run.info.artifact_uri.startswith(copy.as_uri()) for run in runs)
 
 
+@pytest.mark.slow
 def test_damaged_weights_are_trained_again_to_the_same_numbers_and_one_mlflow_run(folder):
     record = next(folder.glob("results/tiny/runs/*-seed1-*/run.json"))
     metrics = folder / "results/tiny/metrics.csv"
@@ -210,6 +212,7 @@ def test_a_target_of_another_study_is_refused(folder):
     assert "Is a --configfile missing?" in log
 
 
+@pytest.mark.slow
 def test_a_cut_table_and_a_lost_figure_are_made_again(folder):
     metrics, figure = folder / "results/tiny/metrics.csv", "reports/tiny/figures/modules.sir.pdf"
     whole = metrics.read_bytes()

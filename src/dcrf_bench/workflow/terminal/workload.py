@@ -30,7 +30,7 @@ class StudyWork:
         self._variants = cache(lambda name: [each.settings for each in plan.study.variants(name)])
 
     def outputs(self, experiment: str) -> list[Path]:
-        """As the backlog's, which raises while the experiment waits. Notes that it no longer does."""
+        """The backlog's. It raises while the experiment waits, and notes that it no longer does."""
         found = Backlog(self.plan).outputs(experiment)
         self._planned.add(experiment)
         return found
