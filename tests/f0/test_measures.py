@@ -2,9 +2,9 @@ import mir_eval
 import numpy as np
 import pytest
 
-from dcrf_bench.f0.system import Lines
-from dcrf_bench.tasks.ensemble import scoring as ensemble
-from dcrf_bench.tasks.melody import scoring as melody
+from dcrf_bench.tasks.f0.ensemble import scoring as ensemble
+from dcrf_bench.tasks.f0.melody import scoring as melody
+from dcrf_bench.tasks.f0.system import Lines
 
 TIMES = np.arange(400) / 50
 

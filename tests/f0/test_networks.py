@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from dcrf_bench.f0.grid import WHOLE_RANGE, PitchRange
-from dcrf_bench.f0.models import network
-from dcrf_bench.f0.models.chain import with_rest
-from dcrf_bench.f0.states import cross_entropy, read_lines
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.tasks.ensemble import scorer
+from dcrf_bench.tasks.f0.ensemble import scorer
+from dcrf_bench.tasks.f0.grid import WHOLE_RANGE, PitchRange
+from dcrf_bench.tasks.f0.models import network
+from dcrf_bench.tasks.f0.models.chain import with_rest
+from dcrf_bench.tasks.f0.states import cross_entropy, read_lines
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.training.system import build_system
 

@@ -8,12 +8,12 @@ import torch
 
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import mir1k, quartets
-from dcrf_bench.f0.variation import Excerpt
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.tasks.melody import features
-from dcrf_bench.tasks.melody.clips import Clips
-from dcrf_bench.tasks.melody.outside.swiftf0 import SwiftTracker
-from dcrf_bench.tasks.melody.remixing import Remixer
+from dcrf_bench.tasks.f0.melody import features
+from dcrf_bench.tasks.f0.melody.clips import Clips
+from dcrf_bench.tasks.f0.melody.outside.swiftf0 import SwiftTracker
+from dcrf_bench.tasks.f0.melody.remixing import Remixer
+from dcrf_bench.tasks.f0.variation import Excerpt
 from dcrf_bench.tasks.registry import task_named
 from tests.f0_fixtures import write_mir1k, write_soundfont
 from tests.fixtures import harmonic_tones

@@ -22,8 +22,8 @@ from dcrf_bench.datasets import bach10, mir1k
 from dcrf_bench.prediction import predict
 from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.settings.run import DatasetSettings
-from dcrf_bench.tasks.ensemble.basic_pitch import BasicPitchTracker
-from dcrf_bench.tasks.melody.outside.swiftf0 import SwiftTracker
+from dcrf_bench.tasks.f0.ensemble.basic_pitch import BasicPitchTracker
+from dcrf_bench.tasks.f0.melody.outside.swiftf0 import SwiftTracker
 from dcrf_bench.tasks.registry import task_named
 from tests.prediction.soloists import RATE, SOLOISTS, solo
 

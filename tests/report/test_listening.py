@@ -11,11 +11,11 @@ import soundfile
 import torch
 
 from dcrf_bench.common.files import write_result
-from dcrf_bench.f0.system import Lines
 from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.listening import listening
 from dcrf_bench.results.example import SoundExample
+from dcrf_bench.tasks.f0.system import Lines
 from dcrf_bench.tasks.louder_voice.report.experiment import NAMING
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.workflow import plan

@@ -10,14 +10,14 @@ import pandas as pd
 import pytest
 
 from dcrf_bench.common.figure_style import themed
-from dcrf_bench.f0.report.opening import opening as f0_opening
 from dcrf_bench.report.blocks import Picture, Table
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import _first_uses
 from dcrf_bench.results.tables import Results
+from dcrf_bench.tasks.f0.melody.report import LAYOUT
+from dcrf_bench.tasks.f0.report.opening import opening as f0_opening
 from dcrf_bench.tasks.louder_voice.report.experiment import NAMING, RatioExperiment
 from dcrf_bench.tasks.louder_voice.report.opening import opening
-from dcrf_bench.tasks.melody.report import LAYOUT
 from dcrf_bench.tasks.registry import task_named
 
 FOLDER = Path(__file__).parents[2] / "results/reference"

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from dcrf_bench.f0.grid import HOP, RATE
-from dcrf_bench.f0.models.network import NetworkTracker
-from dcrf_bench.f0.system import USUAL_THRESHOLD, Tracker
 from dcrf_bench.prediction.quiet_passages import is_hum, quiet_passages
 from dcrf_bench.prediction.sound import Sound, as_mono
+from dcrf_bench.tasks.f0.grid import HOP, RATE
+from dcrf_bench.tasks.f0.models.network import NetworkTracker
+from dcrf_bench.tasks.f0.system import USUAL_THRESHOLD, Tracker
 
 
 class Followed(NamedTuple):

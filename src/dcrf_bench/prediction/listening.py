@@ -6,8 +6,8 @@ from typing import BinaryIO
 import numpy as np
 
 from dcrf_bench.audio.synthesis.tones import Tones
-from dcrf_bench.f0.grid import HOP, RATE
 from dcrf_bench.prediction.sound import Sound, as_mono
+from dcrf_bench.tasks.f0.grid import HOP, RATE
 
 LEVEL = 0.35  # of the answer, whose three partials must not clip
 

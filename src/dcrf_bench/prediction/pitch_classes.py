@@ -12,7 +12,6 @@ from dcrf_bench.audio.grid import LOWEST_PITCH
 from dcrf_bench.audio.spectra import spectra_of
 from dcrf_bench.crf import soft_viterbi
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.f0.grid import FRAME_RATE
 from dcrf_bench.prediction.choosing import Chosen
 from dcrf_bench.prediction.files import Outputs, ending
 from dcrf_bench.prediction.following import follow
@@ -22,6 +21,7 @@ from dcrf_bench.prediction.silence import has_a_tone, local_level, powers, sound
 from dcrf_bench.prediction.sound import Sound, as_mono
 from dcrf_bench.prediction.tables import class_columns
 from dcrf_bench.prediction.tuning import semitones_sharp, tuning_of
+from dcrf_bench.tasks.f0.grid import FRAME_RATE
 from dcrf_bench.tasks.louder_voice.mixing import Batch, Mixture, mix
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.tasks.louder_voice.system import PitchClassSystem

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dcrf_bench.f0.grid import FRAME_RATE, HOP
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP
 
 DROP_DB = 15
 SHORTEST = FRAME_RATE + 1  # frames; a breath is shorter

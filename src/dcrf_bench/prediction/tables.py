@@ -7,9 +7,9 @@ import pandas as pd
 import torch
 
 from dcrf_bench.crf import viterbi
-from dcrf_bench.f0.grid import FRAME_RATE
 from dcrf_bench.prediction.following import Followed
 from dcrf_bench.prediction.tuning import USUAL_HZ
+from dcrf_bench.tasks.f0.grid import FRAME_RATE
 
 NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 CHANGE_COST = 1.5  # of a new note, in squared semitones: vibrato costs less than following it

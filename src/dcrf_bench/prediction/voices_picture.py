@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from dcrf_bench.common.figure_style import legend_below, panels, themed
-from dcrf_bench.f0 import spectrum
-from dcrf_bench.f0.grid import FRAME_RATE, HOP, RATE, STEPS
 from dcrf_bench.prediction.sound import Sound
 from dcrf_bench.prediction.tables import NAMES
+from dcrf_bench.tasks.f0 import spectrum
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, STEPS
 
 COLOURS = "#d55e00", "#0072b2", "#009e73", "#cc79a7"
 COLUMNS, DEPTH_DB = 3000, 55

@@ -15,8 +15,8 @@ from dcrf_bench.tasks.task import Task
 DEFAULT = "louder_voice"
 TASKS = {  # each module has a TASK
     "louder_voice": "dcrf_bench.tasks.louder_voice.task",
-    "melody": "dcrf_bench.tasks.melody.task",
-    "ensemble": "dcrf_bench.tasks.ensemble.task",
+    "melody": "dcrf_bench.tasks.f0.melody.task",
+    "ensemble": "dcrf_bench.tasks.f0.ensemble.task",
     "speech": "dcrf_bench.tasks.speech.task",
 }
 

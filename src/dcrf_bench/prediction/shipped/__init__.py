@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 
-from dcrf_bench.f0.models.network import NetworkTracker
-from dcrf_bench.f0.settings import F0Settings, TrackerSettings
-from dcrf_bench.tasks.ensemble.models import VoiceCrf
-from dcrf_bench.tasks.melody.models import LeadCrf
+from dcrf_bench.tasks.f0.ensemble.models import VoiceCrf
+from dcrf_bench.tasks.f0.melody.models import LeadCrf
+from dcrf_bench.tasks.f0.models.network import NetworkTracker
+from dcrf_bench.tasks.f0.settings import F0Settings, TrackerSettings
 
 FOLDER = Path(__file__).parent
 MODELS = {"melody": LeadCrf, "ensemble": VoiceCrf}

@@ -1,0 +1,72 @@
+"""Training segments: any take of each voice, varied at random."""
+
+import numpy as np
+from numpy.random import Generator
+
+from dcrf_bench.audio.effects import pink_noise
+from dcrf_bench.tasks.f0.batches import Part
+from dcrf_bench.tasks.f0.ensemble.settings import FEWEST_VOICES, MOST_VOICES, EnsembleSettings
+from dcrf_bench.tasks.f0.ensemble.stems import Stems
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
+from dcrf_bench.tasks.f0.variation import (
+    QUIET_SHARE,
+    Excerpt,
+    at_unit_level,
+    coloured,
+    gain,
+    in_a_room,
+    part_of,
+    room_tone,
+    with_a_quiet_part,
+)
+
+COLOUR_DB = 4
+NOISE_DB = -80, -15  # against one voice
+LONGEST_ROOM_SECONDS = 1.2
+
+
+class StemRemixer:
+    def __init__(self, songs: list[Stems], settings: EnsembleSettings) -> None:
+        self.songs, self.variety = [(song, song.takes()) for song in songs], settings.augmentation
+        self.most = min(MOST_VOICES, max(len(takes) for _, takes in self.songs))
+        self.frames = max(2, round(settings.training.segment_seconds * FRAME_RATE))
+        noise = pink_noise((self.frames + 500) * HOP, RATE, np.random.default_rng(0))
+        self.noise = at_unit_level(noise)
+
+    def batch(self, count: int, random: Generator) -> list[Part]:
+        """All have the same number of voices."""
+        voices = self.most
+        if voices > FEWEST_VOICES and random.random() < self.variety.fewer_voices:
+            voices = int(random.integers(FEWEST_VOICES, voices))
+        songs = [(song, takes) for song, takes in self.songs if len(takes) >= voices]
+        chosen = (songs[place] for place in random.integers(len(songs), size=count))
+        return [self._segment(song, takes, voices, random) for song, takes in chosen]
+
+    def _segment(self, song: Stems, takes: list[list[int]], voices: int, random: Generator) -> Part:
+        parts = np.sort(random.choice(len(takes), voices, replace=False))
+        tracks = [random.choice(takes[part]) for part in parts]
+        shift = random.triangular(-1, 0, 1) * self.variety.shift_semitones
+        excerpt = Excerpt(song.audio.shape[1], self.frames, shift, random)
+        stems = np.array(
+            [coloured(excerpt.cut(song.audio[at]), COLOUR_DB, random) for at in tracks]
+        )
+        midi = np.array([excerpt.pitches(song.midi[at]) for at in tracks])
+        if random.random() < self.variety.pauses:
+            _pause(stems, midi, random)
+        gains = [gain(each) for each in random.normal(0, self.variety.level_db, voices)]
+        audio = excerpt.play(gains @ stems)
+        if random.random() < self.variety.rooms:
+            audio = in_a_room(audio, LONGEST_ROOM_SECONDS, random)
+        if random.random() < QUIET_SHARE:
+            audio = with_a_quiet_part(audio, random)
+        noise = self.noise[random.integers(len(self.noise) - len(audio)) :][: len(audio)]
+        noise = coloured(room_tone(noise, random), 2 * COLOUR_DB, random)
+        return audio + gain(random.uniform(*NOISE_DB)) * noise, midi
+
+
+def _pause(stems: np.ndarray, midi: np.ndarray, random: Generator) -> None:
+    """Some voices enter late, or end early."""
+    silenced = random.random(len(stems)) < random.choice([0.35, 1])
+    kept, fade = part_of(midi.shape[1], stems.shape[1], random)
+    stems[silenced] *= fade
+    midi[silenced] *= kept

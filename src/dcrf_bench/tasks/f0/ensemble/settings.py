@@ -1,0 +1,82 @@
+"""The task's settings."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
+from dcrf_bench.settings.fields import Count, Name, Number, Settings, one_of
+from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
+from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, Share
+
+FEWEST_VOICES, MOST_VOICES = 2, 4
+
+
+class StemDatasetSettings(KnownDatasetSettings):
+    name: Annotated[str, one_of(DATASETS)] = "quartets"
+    """`quartets`, `bach10`, `choralebricks`, or `custom` for your own stems."""
+    root: str | None = None
+    """Its SoundFont, folder or manifest. Unset: `SOUNDFONT_PATH`, or that dataset's variable."""
+    labels: Literal["hertz"] = "hertz"  # type: ignore[assignment]
+
+
+class RoomSettings(Settings):
+    fewer_voices: Share = 0.3
+    """The share of training batches that have fewer voices than the songs."""
+    rooms: Share = 0.5
+    """The share of training segments that are played in a room."""
+    pauses: Share = 0.1
+    """The share in which some voices, or all, are silenced for a while."""
+    shift_semitones: Semitones = 5.0
+    """A segment is played up to this much higher or lower, and so faster or slower."""
+    level_db: Annotated[Number, Field(ge=0, le=20)] = 3.0
+    """The standard deviation of a voice's gain."""
+
+
+class Lineup(ConditionSettings):
+    dataset: Annotated[str, one_of(DATASETS)] | None = None
+    """Test on this dataset. Unset: on the run's own."""
+    songs: Literal["test", "others", "all"] = "test"
+    """Of a dataset that the run was not trained on, its `others` or `all` can be tested too."""
+    voices: Annotated[Count, Field(ge=FEWEST_VOICES, le=MOST_VOICES)] | None = None
+    """Mix this many of each song's voices, chosen by its name. Unset: all, up to four."""
+    takes: str = ""
+    """Mix only the tracks that have this in their names."""
+    reverb_seconds: Annotated[Number, Field(ge=0, le=5)] = 0.0
+    """Play the mixture in a room whose reverberation, as strong as the direct sound, lasts this."""
+
+    @property
+    def least_voices(self) -> int:
+        return self.voices or FEWEST_VOICES
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        others = ("validation", "train")
+        return {"test": ("test",), "others": others, "all": ("test", *others)}[self.songs]
+
+
+class LineupSettings(ScoringSettings):
+    conditions: dict[Name, Lineup] = Field(
+        default={"whole": Lineup(title="All voices")}, min_length=1
+    )
+    """The ways in which each run is tested, by name."""
+
+
+class EnsembleSettings(F0Settings):
+    dataset: StemDatasetSettings = StemDatasetSettings()
+    augmentation: RoomSettings = RoomSettings()
+    evaluation: LineupSettings = LineupSettings()
+
+    @property
+    def least_voices(self) -> int:
+        return FEWEST_VOICES
+
+    @model_validator(mode="after")
+    def _no_test_on_training_songs(self) -> Self:
+        for name, way in self.evaluation.conditions.items():
+            if way.songs != "test" and way.dataset in (None, self.dataset.name):
+                raise ValueError(
+                    f"evaluation.conditions.{name}: `songs: {way.songs}` would test a run of "
+                    f"{self.dataset.name} on its own training songs"
+                )
+        return self

@@ -1,0 +1,79 @@
+"""The task's settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
+from dcrf_bench.settings.fields import Name, Settings, one_of
+from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
+from dcrf_bench.tasks.f0.settings import Decibels, F0Settings, RemixLoopSettings, Semitones, Share
+
+
+class LeadDatasetSettings(KnownDatasetSettings):
+    name: Annotated[str, one_of(DATASETS)] = "mir1k"
+    """`mir1k`, `custom` for your own recordings, or a dataset of the paper's task as solos."""
+    root: str | None = None
+    """Its folder or manifest. Unset: `MIR1K_PATH`, or that dataset's variable."""
+    labels: Literal["hertz"] = "hertz"  # type: ignore[assignment]
+
+
+class RemixingSettings(RemixLoopSettings):
+    sir_db: tuple[Decibels, Decibels] = (-6.0, 8.0)
+    """How far a recorded lead lies above its accompaniment is uniform in this range."""
+    validation_sir_db: Decibels = 0.0
+    """The ratio of the validation mixtures."""
+
+    @field_validator("sir_db")
+    @classmethod
+    def _ordered(cls, bounds: tuple[float, float]) -> tuple[float, float]:
+        if bounds[0] > bounds[1]:
+            raise ValueError("expected [lowest, highest]")
+        return bounds
+
+
+class VarietySettings(Settings):
+    instruments: Share = 0.2
+    """The share of training segments whose lead is a rendered instrument, from C1 to C8."""
+    alone: Share = 0.15
+    """The share with no accompaniment. For instruments it is three times this."""
+    noise: Share = 0.15
+    """The share whose accompaniment is pink noise or drums."""
+    pauses: Share = 0.12
+    """The share whose lead is silenced, for a while or throughout."""
+    rooms: Share = 0.15
+    """The share whose lead is played in a room."""
+    shift_semitones: Semitones = 4.0
+    """Recordings are played up to this much higher or lower, and so faster or slower."""
+
+
+class Accompaniment(ConditionSettings):
+    dataset: Annotated[str, one_of(DATASETS)] | None = None
+    """Test on this dataset's test songs. Unset: on those of the run's own."""
+    over: Literal["band", "noise", "percussion", "nothing"] = "band"
+    """What is added to each lead: recorded backing, pink noise, a drum pattern, or nothing."""
+    sir_db: Decibels = 0.0
+    """How far the energy of the whole lead lies above that."""
+
+
+class HearingSettings(ScoringSettings):
+    conditions: dict[Name, Accompaniment] = Field(
+        default={
+            **{
+                f"band{ratio}": Accompaniment(title=f"{ratio} dB".replace("-", "−"), sir_db=ratio)
+                for ratio in (-5, 0, 5, 10, 20)
+            },
+            "alone": Accompaniment(title="Alone", over="nothing"),
+            "noise": Accompaniment(title="Pink noise", over="noise"),
+            "percussion": Accompaniment(title="Percussion", over="percussion"),
+        },
+        min_length=1,
+    )
+    """The ways in which each run is tested, by name."""
+
+
+class MelodySettings(F0Settings):
+    dataset: LeadDatasetSettings = LeadDatasetSettings()
+    training: RemixingSettings = RemixingSettings()
+    augmentation: VarietySettings = VarietySettings()
+    evaluation: HearingSettings = HearingSettings()
