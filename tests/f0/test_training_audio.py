@@ -9,6 +9,10 @@ import torch
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import mir1k, quartets
 from dcrf_bench.settings.keys import changed
+from dcrf_bench.tasks.f0.ensemble.remixing import StemRemixer
+from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
+from dcrf_bench.tasks.f0.ensemble.settings import Lineup
+from dcrf_bench.tasks.f0.ensemble.stems import Stems
 from dcrf_bench.tasks.f0.melody import features
 from dcrf_bench.tasks.f0.melody.clips import Clips
 from dcrf_bench.tasks.f0.melody.outside.swiftf0 import SwiftTracker
@@ -92,3 +96,15 @@ def test_the_real_mir1k_is_labelled_as_it_sounds():
     lead = mir1k.read_song(dataset, "ariel", 0)[0]
     midi = lead.notes.exactly_at(np.arange(len(lead.samples) // 320) / 50)
     assert agreement(lead.samples, midi).mean() > 0.85
+
+
+def test_each_mixture_is_ordered_by_the_takes_that_are_in_it():
+    """The second take of the soprano is an octave down, and so lies under the alto."""
+    midi = np.array([[72.0], [60], [65]]).repeat(26, axis=1)
+    audio = np.random.default_rng(0).normal(size=(3, 8000))
+    song = Stems("a", ["flute", "baritone", "alto"], np.array([0, 0, 1]), audio, midi)
+    tested = [clip.midi[:, 0].tolist() for clip, _ in mixtures([song], Lineup())]
+    assert tested == [[72, 65], [65, 60]]
+    still = {"augmentation.shift_semitones": 0, "augmentation.pauses": 0}
+    trained = StemRemixer([song], changed(ENSEMBLE, still)).batch(12, np.random.default_rng(0))
+    assert {tuple(midi[:, 0]) for _, midi in trained} == {(72, 65), (65, 60)}

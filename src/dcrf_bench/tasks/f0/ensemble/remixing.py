@@ -44,7 +44,7 @@ class StemRemixer:
 
     def _segment(self, song: Stems, takes: list[list[int]], voices: int, random: Generator) -> Part:
         parts = np.sort(random.choice(len(takes), voices, replace=False))
-        tracks = [random.choice(takes[part]) for part in parts]
+        tracks = song.from_the_top([random.choice(takes[part]) for part in parts])
         shift = random.triangular(-1, 0, 1) * self.variety.shift_semitones
         excerpt = Excerpt(song.audio.shape[1], self.frames, shift, random)
         stems = np.array(

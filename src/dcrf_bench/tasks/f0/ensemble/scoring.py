@@ -23,7 +23,7 @@ def mixtures(songs: Iterable[Stems], way: Lineup) -> Iterator[tuple[Clip, np.nda
         count = way.voices or min(len(takes), MOST_VOICES)
         parts = [takes[at] for at in np.sort(random.choice(len(takes), count, replace=False))]
         for number in range(max(map(len, parts))):
-            tracks = [part[number % len(part)] for part in parts]
+            tracks = song.from_the_top([part[number % len(part)] for part in parts])
             audio = song.audio[tracks].sum(axis=0, dtype=np.float32)
             if way.reverb_seconds:
                 room = room_response(way.reverb_seconds, RATE, random).astype(np.float32)

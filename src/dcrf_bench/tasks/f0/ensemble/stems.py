@@ -23,6 +23,15 @@ class Stems(NamedTuple):
         )
         return [tracks for tracks in by_voice if tracks]
 
+    def from_the_top(self, tracks: list[int]) -> list[int]:
+        """Order the tracks of one mixture by their own mean pitch.
+
+        A voice's name cannot tell, since one of its takes may lie an octave from the others.
+        """
+        midi = self.midi[tracks]
+        heights = midi.sum(axis=1) / np.count_nonzero(midi, axis=1).clip(min=1)
+        return [tracks[place] for place in np.argsort(-heights, kind="stable")]
+
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
             np.savez(scratch, allow_pickle=False, **self._asdict())
