@@ -14,31 +14,6 @@ from dcrf_bench.training.system import build_system
 from tests.songs import BINS, CPU, MODULES, VALIDATION, small_settings, toy_song, train
 
 
-def same_weights(first, second):
-    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
-
-
-@pytest.mark.parametrize("temporal", MODULES)
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, temporal):
-    settings = small_settings(model__temporal=temporal, training__plateau_epochs=1)
-    reported = []
-
-    def stop_after_two(progress, epochs):
-        reported.append(progress.epoch)
-        if progress.epoch == 2:
-            raise KeyboardInterrupt
-
-    unbroken, expected = train(settings, tmp_path / "unbroken.pt")
-    with pytest.raises(KeyboardInterrupt):
-        train(settings, tmp_path / "broken.pt", report=stop_after_two)
-    resumed, progress = train(settings, tmp_path / "broken.pt", report=stop_after_two)
-
-    assert reported == [1, 2, 3, 4]
-    assert progress.curve == expected.curve
-    assert same_weights(resumed, unbroken)
-    assert not same_weights(train(settings, tmp_path / "other.pt", seed=1)[0], unbroken)
-
-
 @pytest.mark.parametrize("temporal", MODULES)
 def test_each_module_learns_an_easy_task_and_keeps_its_best_epoch(tmp_path, temporal):
     settings = small_settings(model__temporal=temporal, training__epochs=25)

@@ -1,17 +1,15 @@
 """Training by gradient descent, resumably."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from dcrf_bench.common.files import is_damaged
+from dcrf_bench.training import checkpoints
 from dcrf_bench.training.optimizers import make_optimizer, make_schedule
 from dcrf_bench.training.progress import Progress, TrainingRun
-from dcrf_bench.training.tensor_files import load_tensors, save_tensors
 
 
 def take_step(
@@ -41,16 +39,10 @@ def fit(system: nn.Module, run: TrainingRun) -> Progress:
     number, and all systems see the same batches.
     """
     training = run.settings.training
+    progress, saved = checkpoints.resume(run, system)
     optimizer = make_optimizer(system, training)
-    schedule, progress = make_schedule(system, optimizer, run), Progress()
-    if run.checkpoint.exists() and is_damaged(run.checkpoint):
-        print(f"{run.checkpoint} is damaged, so this run starts again.", file=sys.stderr)
-    elif run.checkpoint.exists():
-        saved = load_tensors(run.checkpoint)
-        system.load_state_dict(saved["system"])
-        if saved["format"] == 1:
-            saved["progress"]["best_score"] = saved["progress"].pop("best_accuracy")
-        progress = Progress(**saved["progress"])
+    schedule = make_schedule(system, optimizer, run)
+    if saved:
         schedule.catch_up(progress)
         optimizer.load_state_dict(saved["optimizer"])
 
@@ -73,7 +65,6 @@ def fit(system: nn.Module, run: TrainingRun) -> Progress:
         progress.validate(system, run, float(np.mean(losses)), rate)
         schedule.after_validation(progress)
         progress.seconds += run.clock() - began
-        state = {"system": system.state_dict(), "optimizer": optimizer.state_dict()}
-        save_tensors(run.checkpoint, state | {"progress": vars(progress)})
+        checkpoints.save(run, system, progress, optimizer=optimizer.state_dict())
         run.report(progress, training.epochs)
     return progress

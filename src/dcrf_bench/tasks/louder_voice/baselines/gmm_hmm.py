@@ -13,6 +13,7 @@ from dcrf_bench.tasks.louder_voice.baselines.gaussians import Gaussians, moments
 from dcrf_bench.tasks.louder_voice.baselines.hmm import PitchHmm
 from dcrf_bench.tasks.louder_voice.mixing import Batch
 from dcrf_bench.tasks.louder_voice.settings import RunSettings
+from dcrf_bench.training import checkpoints
 from dcrf_bench.training.progress import Progress, TrainingRun
 
 LABELLED_ITERATIONS = 8
@@ -59,8 +60,10 @@ class GmmHmm(PitchHmm):
         # A state with no labelled frame has no Gaussians to speak of, so no path may enter it.
         start = torch.zeros_like(self.frames).masked_fill(self.frames == 0, -torch.inf)
         self.log_transitions = (self.log_transitions + start).log_softmax(dim=1)
-        progress = Progress()
-        progress.validate(self, run)
+        progress, resumed = checkpoints.resume(run, self)
+        if not resumed:
+            progress.validate(self, run)
+        began -= progress.seconds
         frames = sum(len(mixture.pitches) for batch in batches for mixture in batch.mixtures)
         sequences = [(batch.spectra, batch.lengths) for batch in batches]
         while progress.epoch < own.iterations:
@@ -69,6 +72,8 @@ class GmmHmm(PitchHmm):
                 self.gaussians, self.log_transitions, start.log_softmax(0), sequences, floor
             )
             progress.validate(self, run, -likelihood / frames)
+            progress.seconds = run.clock() - began
+            checkpoints.save(run, self, progress)
         progress.seconds = run.clock() - began
         return progress
 

@@ -18,6 +18,7 @@ from dcrf_bench.tasks.speech.speakers import Speaker, Utterance
 from dcrf_bench.tasks.speech.systems import tree
 from dcrf_bench.tasks.speech.systems.gaussians import NEGLIGIBLE, Gaussians, moments
 from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
+from dcrf_bench.training import checkpoints
 from dcrf_bench.training.progress import Progress, TrainingRun
 
 FIRST_STAY, VALIDATE_EVERY = 0.75, 6
@@ -68,16 +69,19 @@ class Monophone(Recogniser):
         return self.gaussians.size() + len(self.stay)
 
     def fit(self, run: TrainingRun) -> Progress:
-        progress, began, own = Progress(), run.clock(), self.own
-        for iteration in range(1, own.iterations + 1):
+        (progress, _), own = checkpoints.resume(run, self), self.own
+        began = run.clock() - progress.seconds
+        for iteration in range(progress.epoch + 1, own.iterations + 1):
             loss, frames = self.reestimate(cast(SpeechData, run.data).utterances)
             progress.epoch = progress.steps = iteration
-            if iteration % VALIDATE_EVERY == 0 or iteration == own.iterations:
+            if validates := iteration % VALIDATE_EVERY == 0 or iteration == own.iterations:
                 progress.validate(self, run, loss)
-                progress.seconds = run.clock() - began
-                run.report(progress, own.iterations)
             grown = min(1, 1.5 * iteration / own.iterations)
             self.gaussians.split(frames, round(own.components**grown))
+            if validates:
+                progress.seconds = run.clock() - began
+                checkpoints.save(run, self, progress)
+                run.report(progress, own.iterations)
         return progress
 
     def reestimate(self, utterances: Sequence[Utterance]) -> tuple[float, Tensor]:
