@@ -3,6 +3,7 @@
 import struct
 
 import numpy as np
+import pytest
 import soundfile
 from snakemake.utils import update_config
 
@@ -28,6 +29,7 @@ def write_mir1k(root, singers=SINGERS, seconds=1.5):
 
 def write_soundfont(path, program=40):
     """One program, which loops a period of 441 Hz and is tuned down to 440."""
+    pytest.importorskip("tinysoundfont")
 
     def chunk(name, *contents):
         body = b"".join(contents)

@@ -81,6 +81,33 @@ exec(sys.argv[2], dict()) if sys.argv[1] == "-c" else sys.exit("went on to insta
     assert (refusal or "went on to install") in done.stderr.splitlines()[0]
 
 
+@pytest.mark.parametrize(
+    ("machine", "python", "has_wheel"),
+    [
+        ("x86_64", "3.12", True),
+        ("arm64", "3.11", True),
+        ("x86_64", "3.13", False),
+        ("arm64", "3.13", False),
+        ("aarch64", "3.11", False),
+    ],
+)
+def test_the_soundfont_player_is_installed_only_where_it_has_a_wheel(machine, python, has_wheel):
+    listed = (ROOT / "workflow/without-dependencies.txt").read_text()
+    player = Requirement(re.search(r"^tinysoundfont.*", listed, re.M)[0])
+    platform = {"platform_machine": machine, "python_version": python}
+    assert player.marker.evaluate(platform) == has_wheel
+
+
+def test_a_numba_whose_private_parts_have_moved_breaks_no_import():
+    code = """
+import numba, numba.core.caching, numba.np.ufunc.wrappers
+del numba.core.caching.IndexDataCacheFile, numba.np.ufunc.wrappers._GufuncWrapper
+import dcrf_bench.patches.safe_librosa, dcrf_bench.crf.cpu
+print(dcrf_bench.crf.cpu.compiling.Kernel(lambda x: x + 1)(2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3\n"
+
+
 def test_the_lock_holds_a_version_within_each_declared_range():
     lines = (ROOT / "requirements.lock").read_text().splitlines()
     pins = (line.split("==") for line in lines if not line.startswith("#"))

@@ -6,29 +6,41 @@ of the cache is made valid whatever another process writes, so that none has to 
 """
 
 import uuid
+from contextlib import suppress
 from typing import Any
 
 import librosa  # noqa: TID251 (it loads its modules, and so compiles, only on first use)
-from numba.core.caching import IndexDataCacheFile
-from numba.np.ufunc import wrappers
 
 __all__ = ["librosa"]
 
-_compile_wrapper = wrappers._GufuncWrapper._compile_wrapper
+
+def _key_wrappers_by_kernel() -> None:
+    """Cache a wrapper under its kernel's symbol, which differs from process to process."""
+    from numba.np.ufunc.wrappers import GufWrapperCache, _GufuncWrapper
+
+    original = _GufuncWrapper._compile_wrapper
+
+    def compile_wrapper(self: Any, name: str) -> Any:
+        if isinstance(self.cache, GufWrapperCache):
+            key = self.cache._index_key
+            self.cache._index_key = lambda *arguments: (key(*arguments), name)
+        return original(self, name)
+
+    _GufuncWrapper._compile_wrapper = compile_wrapper  # type: ignore[method-assign]
 
 
-def _compile_wrapper_of_this_kernel(self: Any, name: str) -> Any:
-    """A wrapper is found by its kernel's symbol, which differs from process to process."""
-    if isinstance(self.cache, wrappers.GufWrapperCache):
-        key = self.cache._index_key
-        self.cache._index_key = lambda *arguments: (key(*arguments), name)
-    return _compile_wrapper(self, name)
+def _name_data_uniquely() -> None:
+    """Number cached code at random, since two processes can both take the next free number."""
+    from numba.core.caching import IndexDataCacheFile
+
+    original = IndexDataCacheFile._data_name
+
+    def data_name(self: Any, number: int) -> str:
+        return original(self, uuid.uuid4().int >> 64)
+
+    IndexDataCacheFile._data_name = data_name  # type: ignore[method-assign]
 
 
-def _unique_data_name(self: Any, number: int) -> str:
-    """Numba takes the next free number, which two processes can take for different types."""
-    return self._data_name_pattern.format(number=uuid.uuid4().int >> 64)
-
-
-wrappers._GufuncWrapper._compile_wrapper = _compile_wrapper_of_this_kernel  # type: ignore[method-assign]
-IndexDataCacheFile._data_name = _unique_data_name  # type: ignore[method-assign]
+for _patch in (_key_wrappers_by_kernel, _name_data_uniquely):
+    with suppress(ImportError, AttributeError):  # a newer Numba may have moved these private parts
+        _patch()

@@ -43,7 +43,8 @@ class SoundFont:
     def __init__(self, path: Path) -> None:
         if not find_spec("tinysoundfont"):
             raise InputError(
-                "a SoundFont is played by tinysoundfont: pip install --no-deps tinysoundfont"
+                "a SoundFont is played by tinysoundfont: pip install --no-deps tinysoundfont. "
+                "On Python 3.13, and on Linux with ARM, that needs a C++ compiler"
             )
         import tinysoundfont
 

@@ -6,16 +6,13 @@ that fill it at once. Ours is keyed by the source of the whole package, and take
 
 import hashlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
 from filelock import FileLock
 from numba import extending
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -28,31 +25,34 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 
 
-class _PackageCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # In the name, since Numba cannot even open an index that names a class we have renamed.
-        name = f"{self._impl.filename_base}-{_DIGEST[:16]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, _DIGEST)
-
-
-class Kernel(CPUDispatcher):
+def Kernel(function: Callable[..., Any]) -> Any:
     """Decorates a function that Python calls. It runs without the GIL."""
+    kernel = numba.njit(function, nogil=True, **_OPTIONS)
+    # Each process compiles for itself if no cache folder can be written (a RuntimeError), or if a
+    # newer Numba has changed the private parts that our cache is made of.
+    with suppress(RuntimeError, ImportError, AttributeError, TypeError):
+        _keep_on_disk(kernel)
+    return kernel
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
-        self._cache_lock: Callable[[], AbstractContextManager[object]] = nullcontext
-        # Numba tries beside the source, then the user's cache folder. If neither can be written,
-        # each process compiles for itself.
-        with suppress(RuntimeError):
-            self._cache = _PackageCache(function)
-            self._cache_lock = lambda: FileLock(Path(self._cache.cache_path, "kernels.lock"))
 
-    def compile(self, signature: Any) -> Any:
+def _keep_on_disk(kernel: Any) -> None:
+    from numba.core.caching import FunctionCache, IndexDataCacheFile
+    from numba.core.compiler_lock import global_compiler_lock
+
+    cache = FunctionCache(kernel.py_func)
+    # In the name, since Numba cannot even open an index that names a class we have renamed.
+    name = f"{cache._impl.filename_base}-{_DIGEST[:16]}"
+    cache._cache_file = IndexDataCacheFile(cache.cache_path, name, _DIGEST)
+    lock = Path(cache.cache_path, "kernels.lock")
+    refresh, compile_unlocked = kernel.targetctx.refresh, kernel.compile
+
+    def compile_locked(signature: Any) -> Any:
         with global_compiler_lock:  # slow the first time, and no reason to hold up other processes
-            self.targetctx.refresh()
-        with self._cache_lock():
-            return super().compile(signature)
+            refresh()
+        with FileLock(lock):
+            return compile_unlocked(signature)
+
+    kernel._cache, kernel.compile = cache, compile_locked
 
 
 def helper(function: Callable[..., Any]) -> Any:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from numba.cpython.unsafe import numbers
+from llvmlite import ir
 
 from dcrf_bench.crf.cpu.access import get, load, store
-from dcrf_bench.crf.cpu.compiling import Array, Kernel, helper, inlined
+from dcrf_bench.crf.cpu.compiling import Array, Kernel, helper, inlined, intrinsic
 from dcrf_bench.crf.cpu.elementary import exp2
 from dcrf_bench.crf.cpu.memory import scratch
 from dcrf_bench.crf.cpu.rows import INF
@@ -20,7 +20,14 @@ from dcrf_bench.crf.cpu.vectors import LANES, lanes_above, largest, maximum, nor
 from dcrf_bench.crf.regimes import significant_bits
 
 _MASK_BITS = 64
-_trailing_zeros: Any = numbers.trailing_zeros
+
+
+@intrinsic
+def _trailing_zeros(typing: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return mask(mask), generate
 
 
 class Terms(NamedTuple):

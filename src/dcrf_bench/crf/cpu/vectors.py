@@ -11,15 +11,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
 from dcrf_bench.crf.cpu.compiling import intrinsic
 
-_TARGET = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
+try:
+    _TARGET = os.environ.get("NUMBA_CPU_FEATURES", binding.get_host_cpu_features().flatten())
+except RuntimeError:  # LLVM cannot tell on some ARM machines
+    _TARGET = ""
 _FEATURES = _TARGET.split(",")
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 16 if "+sse2" in _FEATURES and "+avx512f" not in _FEATURES else 32
