@@ -52,7 +52,9 @@ def test_notes_from_c1_to_c8_are_given_in_hertz():
     assert " ".join(rows.name) == "C G E C A A A A D G C"
 
 
-@pytest.mark.parametrize(("hz", "stated"), [(452, None), (446, None), (432, None), (415, 415)])
+@pytest.mark.parametrize(
+    ("hz", "stated"), [(452, None), (446, None), (430, None), (429, None), (415, 415)]
+)
 def test_hertz_are_true_and_names_follow_the_tuning(hz, stated):
     table = heard(played(TUNE, sharp=12 * np.log2(hz / 440)), tuning=stated)
     assert table.attrs["tuning"] == pytest.approx(hz, abs=2)

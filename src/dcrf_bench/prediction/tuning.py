@@ -7,8 +7,6 @@ from dcrf_bench.common.errors import InputError
 
 USUAL_HZ = 440.0
 STATED_HZ = 380, 500
-# Offsets a semitone apart look alike. They are read from here upwards: from 430 to 456 Hz.
-LOWEST_OFFSET = -0.38
 MOST_FRAMES, FEWEST_FRAMES = 3000, 25  # the first that sound, so that a file's end plays no part
 VIBRATO_FRAMES = 9
 LEAST_AGREEMENT = 0.3  # below it, as in speech or wayward singing, there is no tuning to find
@@ -35,7 +33,8 @@ def tuning_of(midi: np.ndarray) -> float:
     phases = np.exp(2j * np.pi * pitches[np.isfinite(pitches)])
     if not len(phases) or abs(phases.mean()) < LEAST_AGREEMENT:
         return USUAL_HZ
-    offset = (np.angle(phases.mean()) / (2 * np.pi) - LOWEST_OFFSET) % 1 + LOWEST_OFFSET
+    # Tunings a semitone apart look alike, so this is the one nearest to 440 Hz.
+    offset = np.angle(phases.mean()) / (2 * np.pi)
     return float(round(USUAL_HZ * 2 ** (offset / 12)))
 
 
