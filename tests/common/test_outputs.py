@@ -1,11 +1,14 @@
 import os
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from dcrf_bench import study_folder
 from dcrf_bench.cli import main
+from dcrf_bench.common.outputs import Output
 
 REFERENCE = str(Path(__file__).parents[2] / "results/reference/bach10")
 
@@ -59,6 +62,20 @@ def test_links_and_pipes_are_written_through():
     finally:
         reader.kill()
     assert Path("copy").read_bytes() == Path("elsewhere/a.csv").read_bytes()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_command_leaves_no_part_of_a_file_for_good(ending):
+    code = f"""
+import signal, pathlib
+from dcrf_bench.common.outputs import Output
+with Output(pathlib.Path("a[1].csv"), "predict").open():
+    signal.raise_signal({int(ending)})
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -ending
+    assert len(list(Path().iterdir())) == (ending == signal.SIGKILL)  # which cannot be caught
+    Output(Path("a[1].csv"), "predict").write(b"again")
+    assert list(Path().iterdir()) == [Path("a[1].csv")]
 
 
 def test_init_renews_its_own_files_and_others_only_by_force(monkeypatch):

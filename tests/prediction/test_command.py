@@ -95,6 +95,35 @@ def test_a_bad_file_among_many_is_named_and_stops_nothing(capsys):
     assert "Wrote 3 answers" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("first", ["A -o out", "A/01.flac -o out/01.csv"])
+def test_the_answer_of_another_recording_of_the_same_name_is_kept(first, capsys):
+    for album, take in (("A", "solo.wav"), ("B", "duet.flac")):
+        Path(album).mkdir()
+        soundfile.write(f"{album}/01.flac", *soundfile.read(take))
+    run(first)
+    run("A -o out --notes")
+    answer = Path("out/01.csv").read_text()
+    with pytest.raises(SystemExit, match="1 of 1 recordings got no answer"):
+        run("B -o out --notes")
+    assert "for another recording" in capsys.readouterr().err
+    assert Path("out/01.csv").read_text() == answer
+    run("B -o out --force")
+    assert Path("out/01.csv").read_text() != answer
+
+
+def test_each_file_of_a_folder_is_read_or_named_as_skipped(capsys):
+    for folder in ("takes", "elsewhere"):
+        Path(folder).mkdir()
+    for name in ("takes/a.m4v", "takes/b.M4B", "takes/c.mpg", "takes/d.wma", "elsewhere/e.aifc"):
+        Path(name).symlink_to("../solo.wav")  # the content tells the format
+    Path("takes/linked").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../takes")
+    run("takes -o out")
+    assert {path.stem for path in Path("out").rglob("*.csv")} == set("abce")
+    skipped = [line.split()[-1] for line in capsys.readouterr().err.splitlines()]
+    assert skipped == ["takes/linked/back", "takes/d.wma"]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

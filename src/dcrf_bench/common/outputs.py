@@ -3,24 +3,29 @@
 A file is known by its checksum, which is kept in the user's state folder and not beside it.
 """
 
+import glob
 import hashlib
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import BinaryIO
 
 from dcrf_bench.common.errors import Findings, InputError
-from dcrf_bench.common.files import replacing, write_text
+from dcrf_bench.common.files import SCRATCH, replacing, write_text
 
 FORCE_HELP = "also replace files that this command did not write, or that were changed since"
 FOREIGN, CHANGED = "was not written by {}", "has changed since {} wrote it"
 _STDOUT = 1
 AUDIO_ENDINGS = (
-    ".wav .flac .ogg .oga .mp3 .opus .m4a .aif .aiff .aac .caf .wv .mp4 .mkv .mov .webm .avi"
+    ".wav .wave .bwf .rf64 .w64 .flac .ogg .oga .opus .mp3 .mp2 .m4a .m4b .aac .aif .aiff .aifc "
+    ".au .caf .sph .wv .mka .mp4 .m4v .mov .3gp .mkv .webm .ogv .avi .flv .mpg .mpeg .vob .ts "
+    ".mts .m2ts"
 )
 _NOT_CSV = {
     "audio": AUDIO_ENDINGS,
@@ -39,6 +44,9 @@ class Output:
     looks_ours: Callable[[Path], bool] = lambda path: False
     # Its looks cannot show a correction, so a file with no record gives way only to its equal.
     only_if_equal: bool = False
+    source: Path | None = None  # the file that it is made from
+    # The user did not choose its name, so what was made from another source is not replaced.
+    named_after_source: bool = False
 
     def check(self) -> None:
         """Refuse now, before the slow work, what `open` would refuse."""
@@ -49,6 +57,8 @@ class Output:
             if self._entry(self.path) not in recorded:
                 ours = recorded[0].startswith(f"{self.command}:")
                 raise refusal(self.path, CHANGED if ours else FOREIGN, self.command)
+            if self.named_after_source and self._recorded_source() not in (None, self._source):
+                raise refusal(self.path, "was written by {} for another recording", self.command)
         elif not self.looks_ours(self.path):
             raise refusal(self.path, FOREIGN, self.command)
 
@@ -65,12 +75,15 @@ class Output:
     def _admit(self, scratch: Path) -> None:
         new = self._entry(scratch)
         old = self._entry(self.path) if holds_data(self.path) else new
-        if self.only_if_equal and old != new and not (self.force or self._recorded()):
+        unknown = self.only_if_equal and not self._recorded()
+        unknown |= self.named_after_source and not self._recorded_source()
+        if unknown and old != new and not self.force:
             cause = "differs from what {} now gives, and may have been corrected"
             raise refusal(self.path, cause, self.command)
         # Both, in case of a kill before the new file is in place. A read-only home stops nothing.
         with suppress(OSError, RuntimeError):
-            write_text(self._record, "\n".join([new] if self.force else [new, old]))
+            entries = [new] if self.force else [new, old]
+            write_text(self._record, "\n".join([*entries, self._source]))
 
     def _entry(self, path: Path) -> str:
         return f"{self.command}:{checksum(path)}"
@@ -80,11 +93,17 @@ class Output:
             return self._record.read_text().splitlines()
         return []
 
+    def _recorded_source(self) -> str | None:
+        return next((line for line in self._recorded() if line.startswith("from:")), None)
+
+    @property
+    def _source(self) -> str:
+        return f"from:{_path_digest(self.source) if self.source else ''}"
+
     @property
     def _record(self) -> Path:
         state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        name = hashlib.sha256(os.fsencode(os.path.realpath(self.path))).hexdigest()
-        return state / "dcrf-bench/outputs" / name
+        return state / "dcrf-bench/outputs" / _path_digest(self.path)
 
 
 def check_all(*outputs: Output) -> None:
@@ -145,18 +164,41 @@ def writing(path: Path, admit: Callable[[Path], None] = lambda scratch: None) ->
             yield stream
         return
     target = Path(os.path.realpath(path))
-    with replacing(target) as scratch:
+    with replacing(target) as scratch, _removed_if_terminated(scratch):
         with scratch.open("wb") as file:
             yield file
         admit(scratch)
         if target.exists():
             shutil.copymode(target, scratch)
+    for left in target.parent.glob(f"{SCRATCH}*.{glob.escape(target.name)}"):  # by `kill -9`
+        if left.name.removeprefix(SCRATCH).removesuffix(f".{target.name}").isdigit():
+            left.unlink(missing_ok=True)
 
 
 def tell(message: str, *written: Path | None) -> None:
     """Print, but never into the data."""
     taken = any(path and _is_stdout(path) for path in written)
     print(message, file=sys.stderr if taken else sys.stdout)
+
+
+@contextmanager
+def _removed_if_terminated(scratch: Path) -> Iterator[None]:
+    """Remove the file before SIGTERM or SIGHUP ends Python, which then runs no `finally`."""
+
+    def remove_and_end(number: int, frame: object) -> None:
+        scratch.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    with ExitStack() as handlers:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL and current_thread() is main_thread():
+                handlers.callback(signal.signal, number, signal.signal(number, remove_and_end))
+        yield
+
+
+def _path_digest(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
 
 
 def _is_stream(path: Path) -> bool:

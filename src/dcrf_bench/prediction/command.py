@@ -1,14 +1,15 @@
 """`dcrf-bench predict`, for one recording or for many."""
 
 import argparse
+import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
-from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.errors import InputError, listed
 from dcrf_bench.common.outputs import AUDIO_ENDINGS, tell
 from dcrf_bench.prediction.files import MIDI, TEXT, Outputs
 from dcrf_bench.prediction.sound import Sound
@@ -47,13 +48,15 @@ def _many(given: argparse.Namespace, folders: tuple[Path | None, ...]) -> None:
             raise InputError(f"the answers for several recordings go in a folder, not in {folder}")
     names, transcriber, failed = _output_names(given.audio), _transcriber(given), 0
     endings = given.format or "csv", "png", "check.wav"
-    for path, name in tqdm(names.items(), unit="file", disable=None):
+    for path, name in tqdm(names, unit="file", disable=None):
         paths = [
             folder and folder / f"{name}.{end}"
             for folder, end in zip(folders, endings, strict=True)
         ]
         try:
-            outputs = Outputs.checked(path, paths[0], paths[1], paths[2], given.force)
+            outputs = Outputs.checked(
+                path, paths[0], paths[1], paths[2], given.force, in_folder=True
+            )
             table = transcriber.transcribe(Sound(path), outputs)
             tqdm.write(f"{path}: A4 = {table.attrs['tuning']:g} Hz")
         except (InputError, OSError) as error:
@@ -65,9 +68,13 @@ def _many(given: argparse.Namespace, folders: tuple[Path | None, ...]) -> None:
     print(f"Wrote {len(names)} answer{'s' * (len(names) > 1)} to {next(filter(None, folders))}")
 
 
-def _output_names(inputs: list[Path]) -> dict[Path, Path]:
-    """Without an ending, unless only that tells two recordings apart."""
-    found = {path.resolve(): (path, name) for each in inputs for path, name in _recordings(each)}
+def _output_names(inputs: list[Path]) -> list[tuple[Path, Path]]:
+    """Pair each recording with its answer's name. Its ending stays only to tell two apart."""
+    found = {
+        (os.path.realpath(path), name): (path, name)
+        for each in inputs
+        for path, name in _recordings(each)
+    }
 
     def clashing(names: list[Path]) -> list[bool]:
         counts = Counter(str(name).casefold() for name in names)
@@ -78,23 +85,37 @@ def _output_names(inputs: list[Path]) -> dict[Path, Path]:
     names = [a if clash else b for a, b, clash in zip(whole, stems, clashing(stems), strict=True)]
     if alike := [str(path) for path, clash in zip(paths, clashing(names), strict=True) if clash]:
         raise InputError(f"{' and '.join(alike)} would share an output. Name a folder above them")
-    return dict(zip(paths, names, strict=True))
+    return list(zip(paths, names, strict=True))
 
 
-def _recordings(given: Path) -> Iterator[tuple[Path, Path]]:
-    """Each with its name below the output folder. Hidden files and our own are passed over."""
+def _recordings(given: Path) -> list[tuple[Path, Path]]:
+    """Pair each recording with its path below the given folder, and say what is skipped."""
     if not given.is_dir():
-        yield given, Path(given.name)
-        return
-    names = [
-        name
-        for name in sorted(
-            path.relative_to(given) for path in given.rglob("*") if not path.is_dir()
-        )
-        if name.suffix.lower() in AUDIO_ENDINGS.split()
-        and not name.name.endswith(".check.wav")
-        and not any(part.startswith(".") for part in name.parts)
-    ]
-    if not names:
+        return [(given, Path(given.name))]
+    recordings, skipped = [], defaultdict(list)
+    for path in _files_below(given, set(given.resolve().parents)):
+        if path.suffix.lower() not in AUDIO_ENDINGS.split():
+            skipped[path.suffix.lower()].append(str(path))
+        elif not path.name.endswith(".check.wav"):  # which `--listen` wrote
+            recordings.append((path, path.relative_to(given)))
+    for paths in skipped.values():
+        print(f"Skipped, for want of an audio file's ending: {listed(paths)}", file=sys.stderr)
+    if not recordings:
         raise InputError(f"{given} holds no audio file")
-    yield from ((given / name, name) for name in names)
+    return recordings
+
+
+def _files_below(folder: Path, above: set[Path]) -> Iterator[Path]:
+    """Yield the files that are not hidden. A link is followed unless it leads to a folder above."""
+    above = above | {folder.resolve()}
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() in above:
+            print(f"Skipped, as a link to a folder above it: {path}", file=sys.stderr)
+        elif not os.access(path, os.R_OK | os.X_OK):
+            print(f"Skipped, as a folder that may not be read: {path}", file=sys.stderr)
+        else:
+            yield from _files_below(path, above)

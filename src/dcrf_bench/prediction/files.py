@@ -1,6 +1,7 @@
 """The files that one recording's answer is written to. They are checked before any work."""
 
 import struct
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -39,6 +40,7 @@ class Outputs(NamedTuple):
         picture: str | Path | None,
         listening: str | Path | None,
         force: bool,
+        in_folder: bool = False,
     ) -> Self:
         named = {"-o": answer, "--picture": picture, "--listen": listening}
         paths = {option: Path(path) for option, path in named.items() if path is not None}
@@ -48,10 +50,13 @@ class Outputs(NamedTuple):
         for one, other in combinations(paths, 2):
             if same_file(paths[one], paths[other]):
                 raise InputError(f"{one} and {other} both name {paths[one]}")
-        makers = zip(named, (_answer, _picture, _listening), strict=True)
-        outputs = cls(
-            *(make(paths[option], force) if option in paths else None for option, make in makers)
-        )
+        source = recording if isinstance(recording, Path) else None
+        made = {
+            option: replace(make(paths[option], force), source=source, named_after_source=in_folder)
+            for option, make in zip(named, (_answer, _picture, _listening), strict=True)
+            if option in paths
+        }
+        outputs = cls(*map(made.get, named))
         for output in filter(None, outputs):
             output.check()
         return outputs
