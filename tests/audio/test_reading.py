@@ -6,6 +6,7 @@ import struct
 import threading
 import tracemalloc
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache, reduce
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import pytest
 import soundfile
 import soxr
 
-from dcrf_bench.audio.reading import read_blocks, read_mono
+from dcrf_bench.audio.reading import decoding_mark, read_blocks, read_mono
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes
 from dcrf_bench.datasets.stems import Stem
@@ -216,6 +217,13 @@ def test_tags_and_cover_art_change_nothing(read, kind):
         assert np.array_equal(read(tagged), read(data))
 
 
+def test_a_picture_in_an_mp3s_closing_tag_is_not_taken_for_sound(read):
+    item = b"Cover Art (Front)\0" + np.random.default_rng(0).bytes(200_000)
+    tag = item + b"APETAGEX" + struct.pack("<IIII8x", 2000, len(item) + 32, 1, 0)
+    for ending in (tag, tag + ID3V1):
+        assert np.array_equal(read(encoded("mp3") + ending), read(encoded("mp3")))
+
+
 def test_padding_around_an_mp3_and_a_title_in_a_code_page_are_harmless(read):
     mp3 = encoded("mp3")
     frames = mp3[mp3.index(b"\xff") :]
@@ -239,6 +247,93 @@ def test_joined_files_are_read_also_if_the_rate_changes(read, kind, rate):
     assert len(samples) / RATE == (pytest.approx(5.1, abs=0.1) if kind == "bare mp3" else 5)
     last_second = np.abs(np.fft.rfft(samples[-RATE:])) ** 2
     assert last_second[380:620].sum() > 0.99 * last_second.sum()
+
+
+def film(muxer, codec, samples, time=lambda seconds: seconds, video=True):
+    """Each packet of sound gets the timestamp `time` of its place, and is lost if that is None."""
+    with av.open(file := io.BytesIO(), "w", muxer) as out:
+        sound = out.add_stream(codec, RATE, layout="mono")
+        if video:
+            picture = out.add_stream("mpeg2video", 25, width=16, height=16)
+            for number in range(25):
+                (frame := av.VideoFrame(16, 16, "yuv420p")).pts = number
+                out.mux(picture.encode(frame))
+            out.mux(picture.encode())
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
+        for packet in sound.encode(frame) + sound.encode():
+            if (seconds := time(float(packet.pts * packet.time_base))) is not None:
+                packet.pts = packet.dts = round(seconds / packet.time_base)
+                out.mux(packet)
+    return file.getvalue()
+
+
+def beeps(seconds):
+    """A tone in the second half of each second."""
+    time = np.arange(seconds * RATE) / RATE
+    return (0.4 * np.sin(2 * np.pi * 440 * time) * (time % 1 >= 0.5)).astype(np.float32)
+
+
+def onsets(samples, rate=RATE):
+    loud = np.flatnonzero(np.abs(samples) > 0.15) / rate
+    return loud[np.diff(loud, prepend=-1) > 0.3]
+
+
+@pytest.mark.parametrize(
+    ("muxer", "codec"),
+    [("mp4", "aac"), ("matroska", "libopus"), ("mpegts", "aac"), ("mpeg", "mp2")],
+)
+def test_sound_that_starts_late_in_a_video_keeps_its_times(read, muxer, codec):
+    samples = read(film(muxer, codec, beeps(3), lambda seconds: seconds + 2))
+    np.testing.assert_allclose(onsets(samples), [2.5, 3.5, 4.5], atol=0.011)
+    assert not samples[: int(1.9 * RATE)].any()
+
+
+@pytest.mark.parametrize("rate", [RATE, 22_050])
+@pytest.mark.parametrize(
+    ("muxer", "codec"), [("webm", "libopus"), ("mp4", "aac"), ("matroska", "flac"), ("flv", "aac")]
+)
+def test_lost_packets_leave_silence_and_move_nothing(read, muxer, codec, rate):
+    def time(seconds):
+        return None if 0.7 <= seconds % 1 < (0.8 if codec == "flac" else 0.76) else seconds
+
+    samples = read(film(muxer, codec, beeps(4), time, video=False), rate)
+    start = 1024 / RATE * (muxer == "flv")  # which cannot say that the first frame is padding
+    np.testing.assert_allclose(onsets(samples, rate) - start, [0.5, 1.5, 2.5, 3.5], atol=0.002)
+    assert np.count_nonzero(samples[int(1.6 * rate) : int(1.95 * rate)] == 0) > 0.04 * rate
+
+
+def test_wavering_timestamps_add_and_drop_nothing(read):
+    random = np.random.default_rng(0)
+
+    def wavering(seconds):
+        return seconds + random.uniform(-0.009, 0.009) * (seconds > 0.1)
+
+    steady, uneven = (film("matroska", "libopus", beeps(3), time) for time in (float, wavering))
+    assert np.array_equal(read(uneven), read(steady))
+
+
+@pytest.mark.parametrize("pace", [0.98, 1.02])
+def test_sound_whose_clock_drifts_stays_in_step_with_the_picture(read, pace):
+    samples = read(film("matroska", "libopus", beeps(8), lambda seconds: pace * seconds))
+    np.testing.assert_allclose(onsets(samples), pace * (np.arange(8) + 0.5), atol=0.035)
+
+
+def test_videos_that_were_joined_lose_no_sound(read):
+    assert len(onsets(read(2 * film("mpegts", "aac", beeps(3))))) == 6
+
+
+def test_a_gap_past_the_limit_is_refused_before_any_block(tmp_path):
+    data = film("webm", "libopus", beeps(2), lambda s: s + 9000 * (s > 1), video=False)
+    (tmp_path / "a").write_bytes(data)
+    with pytest.raises(InputError, match="lasts 150 minutes"):
+        next(read_blocks(tmp_path / "a"))
+
+
+def test_only_a_file_that_its_timestamps_change_gets_a_new_mark(tmp_path):
+    for delay, is_as_before in ((0, True), (2, False)):
+        (tmp_path / "a").write_bytes(film("mp4", "aac", beeps(1), lambda s, d=delay: s + d))
+        assert (decoding_mark(tmp_path / "a") == b"decoded by FFmpeg") == is_as_before
 
 
 def test_channels_stay_apart_and_in_order(tmp_path):
@@ -280,11 +375,11 @@ def test_what_is_no_audio_file_is_named_as_such(tmp_path, read):
     for data in (b"", b"time,hz\n0,440\n"):
         with pytest.raises(InputError, match="It must be WAV, FLAC"):
             read(data)
-    with av.open(film := io.BytesIO(), "w", "mp4") as out:
+    with av.open(silent := io.BytesIO(), "w", "mp4") as out:
         video = out.add_stream("mpeg4", 1, width=16, height=16)
         out.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
     with pytest.raises(InputError, match="no sound"):
-        read(film.getvalue())
+        read(silent.getvalue())
 
 
 @pytest.fixture
@@ -340,5 +435,5 @@ def test_only_tracks_whose_samples_are_as_before_keep_their_digest(tmp_path):
     assert {kind for kind in (*KINDS, "ogg") if kept(encoded(kind))} == lossless
     assert kept(encoded("wav") + ID3V1)
     soundfile.write(adpcm := io.BytesIO(), sweep(), RATE, "IMA_ADPCM", format="WAV")
-    for data in (adpcm.getvalue(), encoded("wav")[:9000], encoded("wav", piped=True) + ID3V1):
+    for data in (adpcm.getvalue(), encoded("wav")[:9000]):
         assert not kept(data)

@@ -13,6 +13,7 @@ import soundfile
 
 from dcrf_bench.cli import main
 from dcrf_bench.prediction import predict
+from tests.audio.test_reading import film
 from tests.fixtures import harmonic_tones
 
 HIGH, LOW = [(0.2, 1, 69), (1, 1.8, 72)], [(0.2, 1.8, 53)]
@@ -142,6 +143,18 @@ def test_a_slip_is_refused_and_nothing_is_lost(words, cause):
     with pytest.raises(SystemExit, match=cause):
         run(words)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_rows_have_the_containers_times_and_a_gap_is_blank():
+    def time(seconds):  # it starts 2 s late, and loses 60 ms of each second
+        return None if 0.49 <= seconds % 1 < 0.55 else seconds + 2
+
+    tune = harmonic_tones([(0, 3, 69), (3, 4, 72)], 4, 48_000).astype(np.float32)
+    Path("a.mkv").write_bytes(film("matroska", "libopus", tune / np.abs(tune).max() / 2, time))
+    names = predict("a.mkv").set_index("time").name.fillna("")
+    assert names.index[-1] == pytest.approx(6, abs=0.02)
+    assert set(names[:1.96]) == set(names[[2.52, 3.52, 4.52, 5.52]]) == {""}
+    assert names[[2.1, 2.6, 4.94, 5.06, 5.9]].tolist() == ["A", "A", "A", "C", "C"]
 
 
 def test_an_array_gives_what_its_file_gives():

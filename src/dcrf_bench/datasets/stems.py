@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dcrf_bench.audio.reading import is_exact, read_blocks, read_mono
+from dcrf_bench.audio.reading import decoding_mark, read_blocks, read_mono
 from dcrf_bench.common.digests import stamp
 from dcrf_bench.common.errors import ChangedWhileRunning, InputError
 from dcrf_bench.datasets.catalogue import DATASETS
@@ -44,8 +44,7 @@ class Stem:
                 digest = hashlib.file_digest(file, "sha256")
         except OSError as error:
             raise InputError(f"cannot read {self.audio}: {error.strerror}") from error
-        if not is_exact(self.audio):
-            digest.update(b"decoded by FFmpeg")  # results from another decoder's samples are stale
+        digest.update(decoding_mark(self.audio))
         digest.update(self.notes.to_bytes(exact=self.labels == "hertz"))
         return TrackEntry(
             name=self.name, voice=self.voice, instrument=self.instrument, digest=digest.hexdigest()
