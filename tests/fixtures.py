@@ -86,17 +86,21 @@ CHORALEBRICKS_TRACKS = {
 }
 
 
-def write_choralebricks(root: Path, release: str = "1.1.0") -> Path:
-    """Write one-second tracks in the layout of release 1.0.1 or 1.1.0. Returns the top folder."""
+def write_choralebricks(root: Path, release: str = "1.1.0", step: int = 0) -> Path:
+    """Write one-second tracks in the layout of release 1.0.1 or 1.1.0. Returns the top folder.
+
+    Each song is `step` semitones under the one before, so by default all are copies of the first.
+    """
     top, old = root / "01_AudioAndAnnotations", release.startswith("1.0")
     listed = [
         f"song_id;{'voice' if old else 'part'};instrument;path_audio;path_f0;path_notes;"
         "date;performer;room;microphone;comments"
     ]
-    for song in CHORALEBRICKS_SONGS:
+    for number, song in enumerate(CHORALEBRICKS_SONGS):
         for part in ("tracks", "tracks_normalized", "annotations"):
             (top / song / part).mkdir(parents=True)
-        for name, (instrument, pitch) in CHORALEBRICKS_TRACKS.items():
+        for name, (instrument, first) in CHORALEBRICKS_TRACKS.items():
+            pitch = first - step * number
             notes = [(0.11, 0.41, pitch), (0.51, 0.91, pitch + 2)]
             audio = harmonic_tones(notes, 1.0, 44_100)
             soundfile.write(top / song / "tracks_normalized" / f"{name}.wav", audio, 44_100)

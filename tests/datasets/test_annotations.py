@@ -177,6 +177,18 @@ def test_a_pitch_vector_starts_at_twenty_milliseconds(tmp_path):
     assert (*notes.start_seconds, *notes.end_seconds, *notes.pitches) == (0.03, 0.05, 58)
 
 
+def test_a_stray_low_frequency_is_read_as_written_with_a_remark(tmp_path):
+    rows = [f"{n / 100}\t{8.427 if n == 150 else 3 if n == 151 else 440}\n" for n in range(300)]
+    (tmp_path / "a.txt").write_text("".join(rows))
+    found = interpret(tmp_path / "a.txt")
+    assert found.notes.exactly_at([1.49, 1.5, 1.51]) == pytest.approx([69, 0.524, 0], abs=1e-3)
+    assert "under 16 Hz in line 151, 152" in found.remark
+    (tmp_path / "a.txt").write_text("".join(rows[100:200]))
+    with pytest.raises(InputError, match="line 51") as refusal:
+        interpret(tmp_path / "a.txt")
+    assert "header" not in str(refusal.value).replace(str(tmp_path), "")
+
+
 def test_a_bass_line_in_whole_hertz_stays_in_hertz(tmp_path):
     assert labels(tmp_path, "0.5,82,0.5\n1.5,65,0.5\n2,73,1\n") == [-1, 40, -1, 36, 38]
     assert labels(tmp_path, "0.5,111,0.5\n1.5,66,0.5\n2,73,1\n") == [-1, 45, -1, 36, 38]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import unicodedata
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.tasks.speech.settings import SpeechDatasetSettings
 from dcrf_bench.workflow.checks import check_needs
 from dcrf_bench.workflow.needs import needs_of
-from tests.speech_fixtures import LEXICON, speech_config, uniform_arpa, write_an4, write_speech
+from tests.speech_fixtures import LEXICON, say, speech_config, uniform_arpa, write_an4, write_speech
 from tests.studies import small_config, write_rows
 
 
@@ -27,9 +28,9 @@ def songs(root, name="speech"):
     return {song.id: song.tracks for song in found}
 
 
-def checked(root, **changes):
+def checked(root, name="speech", **changes):
     findings = Findings()
-    study = load_study(speech_config({"name": "speech", "root": str(root)}, **changes))
+    study = load_study(speech_config({"name": name, "root": str(root)}, **changes))
     check_needs(needs_of(study), findings)
     return findings
 
@@ -88,7 +89,7 @@ def test_check_names_every_missing_word_and_every_recording_that_cannot_be_used(
         "bob0.wav is too short for its transcript",
         "cat0.wav is silent",
         "cat1.wav lasts 41.0 s",
-        "eve1.wav is a copy of another speaker's",
+        "eve1.wav is the same recording as",
     ]
     for words, problem in zip(expected, checked(root).problems, strict=True):
         assert words in problem
@@ -160,6 +161,68 @@ def test_a_speakers_folder_may_be_a_link(root, tmp_path):
     (root / "ann").rename(tmp_path / "elsewhere")
     (root / "ann").symlink_to(tmp_path / "elsewhere")
     assert songs(root) == plain
+
+
+@pytest.mark.parametrize("weight", ["1", "2.5e-05", "0,5", "-0.69", "1 0.2 1.17 2"])
+def test_a_number_before_the_phones_is_a_probability(tmp_path, weight):
+    (tmp_path / "a.dic").write_text(f"go {weight} G OW\nno N OW\n")
+    assert speech.read_lexicon(tmp_path / "a.dic") == {"go": [("G", "OW")], "no": [("N", "OW")]}
+
+
+@pytest.mark.parametrize("weight", ["", "1"])
+def test_digits_may_be_phones(tmp_path, weight):
+    (tmp_path / "a.dic").write_text(f"eux {weight} 2\ndeux {weight} d 2\nty {weight} t 1\n")
+    expected = {"eux": [("2",)], "deux": [("d", "2")], "ty": [("t", "1")]}
+    assert speech.read_lexicon(tmp_path / "a.dic") == expected
+
+
+def test_punctuation_goes_unless_it_is_part_of_the_word(root):
+    texts = {
+        "Come in.": "come in",
+        "“Come in.” Get 'em.": "come in get 'em",
+        "Get B.": "get b",
+        "B. B.": "b. b.",
+        "ka:, ka.": "ka: ka",
+        "राम। 好。 — „come“": "राम 好 come",
+        "Get Mr. [come]": "get mr. [come]",
+    }
+    words = ["come", "get", "in", "in.", "b", "b.", "em", "'em", "ka", "ka:", "राम", "好", "mr."]
+    (root / "model.arpa").write_text(uniform_arpa(words), "utf-8")
+    (root / "lexicon.txt").write_text("".join(f"{word} A\n" for word in [*words, "mr"]), "utf-8")
+    for path, text in zip(sorted(root.glob("*/*.txt")), texts, strict=False):
+        path.write_text(text, "utf-8")
+    corpus = speech.Corpus(SpeechDatasetSettings(name="speech", root=str(root)))
+    assert [" ".join(each.words) for each in corpus.transcripts[:7]] == list(texts.values())
+
+
+def test_a_speaker_is_the_same_in_either_form_of_unicode(root):
+    on_disk = unicodedata.normalize("NFD", "zoé")
+    for old, new in (("eve", on_disk), ("ann", "राम"), ("bob", "रमा")):
+        (root / old).rename(root / new)
+    assert checked(root, split={"test": ["dan", "zoé"]}).problems == []
+    rows = [("zoé/eve0.wav", "zoé", "ma"), (f"{on_disk}/eve1.wav", on_disk, "ma")]
+    write_rows(root / "transcripts.csv", [("audio", "speaker", "text"), *rows])
+    assert [len(tracks) for tracks in songs(root).values()] == [2]
+
+
+def test_long_speech_with_a_short_transcript_is_named(root):
+    random = np.random.default_rng(0)
+    soundfile.write(root / "ann/ann0.wav", say(["ami", "sue"] * 30, random), 16_000)
+    soundfile.write(root / "bob/bob0.wav", np.pad(say(["ma"], random), 80_000), 16_000)
+    (remark,) = checked(root).remarks
+    assert "ann0.wav has 1" in remark
+    assert "Is the transcript cut short" in remark
+
+
+@pytest.mark.parametrize("name", ["speech", "an4"])
+def test_a_test_speakers_recording_under_another_speaker_is_refused(tmp_path, name):
+    root = (write_an4 if name == "an4" else write_speech)(tmp_path / name, count=3)
+    (source,), (copy,) = root.rglob("eve2.wav"), root.rglob("ann2.wav")
+    copy.unlink()
+    soundfile.write(copy.with_suffix(".mp3"), soundfile.read(source)[0] / 2, 16_000)
+    (problem,) = checked(root, name).problems
+    assert f"{source} is the same recording as {copy.with_suffix('.mp3')}" in problem
+    assert "one is for test and the other for train" in problem
 
 
 def test_a_large_vocabulary_is_refused(root):

@@ -8,6 +8,7 @@ import torch
 
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import mir1k, quartets
+from dcrf_bench.datasets.checks.survey import survey
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.f0.ensemble.remixing import StemRemixer
 from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
@@ -59,10 +60,10 @@ def test_a_singer_sings_in_one_split_alone(chorales):
 def test_a_file_that_is_no_general_midi_font_is_refused(chorales, tmp_path):
     write_soundfont(tmp_path / "a.sf2", program=0)
     with pytest.raises(InputError, match="has none of General MIDI's"):
-        quartets.survey(chorales, Findings())
+        survey(chorales, Findings())
     (tmp_path / "a.sf2").write_text("text")
     with pytest.raises(InputError, match=r"cannot read .*a\.sf2 as a SoundFont"):
-        quartets.survey(chorales, Findings())
+        survey(chorales, Findings())
 
 
 def test_remixed_leads_are_labelled_as_they_sound(tmp_path):

@@ -14,7 +14,7 @@ from dcrf_bench.training.tensor_files import load_tensors
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.running import run_job
 from tests.frozen.studies import write_studies
-from tests.studies import run_study
+from tests.studies import list_only, run_study
 
 FROZEN = Path(__file__).with_name("numbers.json")
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}  # for the rounding of other processors
@@ -40,7 +40,7 @@ def measure(folder):
         for study in studies:
             run_study(load_study(study), run, summarise=False)
         for config in datasets:
-            plan = Plan(load_study(config), lambda job: job.output.exists() or run_job(job))
+            plan = Plan(load_study(config), lambda job: job.output.exists() or list_only(job))
             first = plan.planner.songs(plan.study, "test")[0]
             run(plan.job("features", first.stem))
         return {

@@ -9,7 +9,7 @@ import soundfile
 from dcrf_bench.audio.grid import FeatureSettings
 from dcrf_bench.cli import main
 from dcrf_bench.datasets import bach10
-from dcrf_bench.datasets.custom.agreement import Tracked, misfit
+from dcrf_bench.datasets.checks.agreement import TrackedPitch, misfit
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.settings.run import DatasetSettings
@@ -116,7 +116,7 @@ def test_too_few_songs_or_voices_and_too_much_of_anything_are_refused(folder):
 def test_real_labels_fit_their_own_track_and_no_other():
     dataset = DatasetSettings(name="bach10", root=os.environ["BACH10_PATH"])
     tracks = bach10.read_song(dataset, "05-DieNacht", 16_000)
-    heard = [Tracked.of(track.samples, track.sample_rate) for track in tracks]
+    heard = [TrackedPitch.of(track.samples, track.sample_rate) for track in tracks]
     fits = [[misfit(t.notes, audio, {}, 0.5) is None for audio in heard] for t in tracks]
     assert fits == np.eye(4, dtype=bool).tolist()
 
@@ -149,7 +149,7 @@ def test_the_same_music_on_both_sides_of_the_split_stops_the_study(folder, capsy
         audio, rate = soundfile.read(folder / original)
         soundfile.write(folder / copy, 0.5 * audio, rate)
     pd.concat([rows, again]).to_csv(folder / "manifest.csv", index=False)
-    (problem,) = problems()
+    _, problem = problems()
     assert "b.mp3 is the same recording as that of recordings/manifest.csv, line 3" in problem
     assert "one is for train and the other for test" in problem
 
@@ -164,5 +164,5 @@ def test_the_same_music_on_both_sides_of_the_split_stops_the_study(folder, capsy
 
 def test_a_delay_that_leaves_few_labels_on_the_audio_is_no_explanation():
     times = np.arange(250) / 50
-    audio = Tracked(5, times, np.where((times < 3) | (times > 4), 60.0, 50))
+    audio = TrackedPitch(5, times, np.where((times < 3) | (times > 4), 60.0, 50))
     assert misfit(from_notes([0, 4], [4, 5], [60, 66], ""), audio, {}, 0.5) is None

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from dcrf_bench.settings.fields import Settings, one_of
+from dcrf_bench.settings.fields import Number, Settings, one_of
 from dcrf_bench.settings.run import DatasetSettings
 
 
@@ -13,7 +13,6 @@ class Dataset(NamedTuple):
     title: str
     module: str
     root_variable: str | None = None  # environment variable that stands in for dataset.root
-    checks: str | None = None  # a module whose `survey` takes the place of the usual checks
     units: tuple[str, str] = "song", "track"  # what it calls them
 
 
@@ -24,30 +23,23 @@ DATASETS = {
     "choralebricks": Dataset(
         "ChoraleBricks", "dcrf_bench.datasets.choralebricks", "CHORALEDB_PATH"
     ),
-    "mir1k": Dataset(
-        "MIR-1K", "dcrf_bench.datasets.mir1k", "MIR1K_PATH", "dcrf_bench.datasets.mir1k"
-    ),
-    "quartets": Dataset(
-        "rendered quartets",
-        "dcrf_bench.datasets.quartets",
-        "SOUNDFONT_PATH",
-        "dcrf_bench.datasets.quartets",
-    ),
-    "custom": Dataset(
-        "your data",
-        "dcrf_bench.datasets.custom.loader",
-        "DCRF_DATA_PATH",
-        "dcrf_bench.datasets.custom.inspection",
-    ),
-    "an4": Dataset("AN4", _SPEECH, "AN4_PATH", _SPEECH, _SPOKEN),
-    "speech": Dataset("your speech", _SPEECH, "DCRF_DATA_PATH", _SPEECH, _SPOKEN),
+    "mir1k": Dataset("MIR-1K", "dcrf_bench.datasets.mir1k", "MIR1K_PATH"),
+    "quartets": Dataset("rendered quartets", "dcrf_bench.datasets.quartets", "SOUNDFONT_PATH"),
+    "custom": Dataset("your data", "dcrf_bench.datasets.custom.loader", "DCRF_DATA_PATH"),
+    "an4": Dataset("AN4", _SPEECH, "AN4_PATH", _SPOKEN),
+    "speech": Dataset("your speech", _SPEECH, "DCRF_DATA_PATH", _SPOKEN),
 }
 
 
+class CheckSettings(Settings):
+    least_agreement: Annotated[Number, Field(ge=0, le=1)] = 0.5
+    """Labels are refused if a pitch tracker agrees in a smaller share of frames. 0: never."""
+
+
 def own_settings() -> list[type[Settings]]:
-    """The keys that single datasets add. This loads every dataset's libraries."""
+    """Return the classes of the further keys under `dataset`. This imports every loader."""
     modules = (import_module(dataset.module) for dataset in DATASETS.values())
-    return [module.SETTINGS for module in modules if hasattr(module, "SETTINGS")]
+    return [CheckSettings, *(module.SETTINGS for module in modules if hasattr(module, "SETTINGS"))]
 
 
 class KnownDatasetSettings(DatasetSettings):

@@ -1,7 +1,7 @@
 """Pitch annotations, and the label that they give each frame."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ class Notes:
     end_seconds: np.ndarray
     pitches: np.ndarray  # int16: MIDI
     unrounded: np.ndarray | None = None
+    source: str = ""  # what a message calls them, such as their file
+    last_row_seconds: float | None = None  # known only for F0 that has rows in its rests
 
     def at(self, seconds: np.ndarray) -> np.ndarray:
         """The pitch at each of these rising times, or INACTIVE. In an overlap the later wins."""
@@ -51,6 +53,9 @@ class Notes:
         return map(slice, firsts, stops)
 
 
+NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0, np.int16))
+
+
 def overlap(notes: Notes) -> float:
     """The share of the notes' time in which an earlier note still sounds."""
     starts, ends = notes.start_seconds, notes.end_seconds
@@ -61,6 +66,10 @@ def overlap(notes: Notes) -> float:
 def hz_to_midi(hz: np.ndarray) -> np.ndarray:
     """Fractional MIDI pitch on the A4 = 440 Hz grid. Takes positive frequencies."""
     return 69 + 12 * np.log2(hz / 440)
+
+
+def midi_to_hz(midi: np.ndarray) -> np.ndarray:
+    return 440 * 2 ** ((midi - 69) / 12)
 
 
 def from_notes(starts: ArrayLike, ends: ArrayLike, midi: ArrayLike, source: str) -> Notes:
@@ -76,7 +85,7 @@ def from_notes(starts: ArrayLike, ends: ArrayLike, midi: ArrayLike, source: str)
     order = np.argsort(start, kind="stable")
     # To the microsecond, so that rounding error cannot decide a frame that lies on a boundary.
     start, end, pitch = start[order].round(6), end[order].round(6), pitch[order]
-    return Notes(start, end, np.rint(pitch).astype(np.int16), pitch)
+    return Notes(start, end, np.rint(pitch).astype(np.int16), pitch, source)
 
 
 def from_f0(seconds: np.ndarray, midi: np.ndarray, source: str) -> Notes:
@@ -101,4 +110,5 @@ def from_f0(seconds: np.ndarray, midi: np.ndarray, source: str) -> Notes:
     starts[1:][joined] = midpoints[joined]
     ends[:-1][joined] = midpoints[joined]
     voiced = midi != 0
-    return from_notes(starts[voiced], ends[voiced], midi[voiced], source)
+    notes = from_notes(starts[voiced], ends[voiced], midi[voiced], source)
+    return notes if voiced.all() else replace(notes, last_row_seconds=float(seconds[-1]))

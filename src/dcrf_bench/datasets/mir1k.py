@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dcrf_bench.common.errors import Findings, InputError
+from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
 from dcrf_bench.datasets.stems import Stem, root_of
-from dcrf_bench.datasets.tracks import BACKING, Recording, Song, check_recordings
+from dcrf_bench.datasets.tracks import BACKING, Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
 CREDIT = (
@@ -36,15 +36,6 @@ def list_songs(dataset: DatasetSettings) -> list[Song]:
 
 def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
     return [stem.read() for clip in _clips(dataset).get(song_id, []) for stem in _stems(clip)]
-
-
-def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
-    """A singer's clips differ in length, so each is checked alone."""
-    for clip in (clip for clips in _clips(dataset).values() for clip in clips):
-        with findings.attempt():
-            check_recordings([stem.read() for stem in _stems(clip)])
-    findings.raise_any()
-    return list_songs(dataset)
 
 
 def _clips(dataset: DatasetSettings) -> dict[str, list[Path]]:

@@ -24,7 +24,7 @@ from dcrf_bench.audio.synthesis.scores import corpus_file, read_score
 from dcrf_bench.audio.synthesis.singers import Singer
 from dcrf_bench.audio.synthesis.soundfont import SoundFont
 from dcrf_bench.audio.voices import VOICES
-from dcrf_bench.common.errors import Findings, InputError
+from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import file_checksum
 from dcrf_bench.datasets import mir1k
 from dcrf_bench.datasets.catalogue import DATASETS
@@ -77,16 +77,6 @@ def listed_files(root: Path) -> list[Path]:
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
     return _songs(dataset, list(_CHORALES))
-
-
-def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
-    """Nothing is rendered, since that is slow."""
-    if dataset.labels != "hertz":
-        raise InputError("the rendered quartets need `task: ensemble` or `task: melody`")
-    SoundFont(root_of(dataset))
-    if dataset.own(QuartetSettings).singers:
-        mir1k.survey(_mir1k(), findings)
-    return list_songs(dataset)
 
 
 def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
@@ -154,7 +144,8 @@ def _singers_folder() -> str | None:
     return os.environ.get(DATASETS["mir1k"].root_variable or "")
 
 
-def _mir1k() -> DatasetSettings:
+def singers_dataset() -> DatasetSettings:
+    """Return the settings of the MIR-1K folder that the singers come from."""
     if not (folder := _singers_folder()):
         raise InputError(
             "dataset.singers: name the MIR-1K folder in MIR1K_PATH, or set it to false"
@@ -164,7 +155,7 @@ def _mir1k() -> DatasetSettings:
 
 def _singers(dataset: DatasetSettings) -> dict[str, str]:
     """Each with the digests of their clips."""
-    songs = mir1k.list_songs(_mir1k()) if dataset.own(QuartetSettings).singers else []
+    songs = mir1k.list_songs(singers_dataset()) if dataset.own(QuartetSettings).singers else []
     return {song.id: "".join(track.digest for track in song.tracks) for song in songs}
 
 
@@ -179,7 +170,7 @@ def _singers_of(bwv: int, singers: dict[str, str]) -> list[str]:
 
 
 def _singer(name: str) -> Singer:
-    clips = [clip for clip in mir1k.read_song(_mir1k(), name, 0) if clip.voice != BACKING]
+    clips = [clip for clip in mir1k.read_song(singers_dataset(), name, 0) if clip.voice != BACKING]
     rate = clips[0].sample_rate
     times = (
         np.arange(0, len(clip.samples) / rate - LABEL_SECONDS, LABEL_SECONDS) for clip in clips

@@ -9,16 +9,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from dcrf_bench.common.digests import digest
-from dcrf_bench.common.errors import Findings, InputError, listed, refuse_rows
+from dcrf_bench.common.errors import InputError, listed, refuse_rows
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.stems import Stem, root_of
-from dcrf_bench.datasets.tables import read_sheets, read_table
-from dcrf_bench.datasets.tracks import Recording, Song, check_recordings
+from dcrf_bench.datasets.tables import listed_path, read_sheets, read_table
+from dcrf_bench.datasets.tracks import Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
 CREDIT = {
@@ -28,12 +29,10 @@ CREDIT = {
 }
 AUDIO = ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff", ".sph", ".mp4", ".webm"
 TEXT = ".txt", ".lab"
-SECONDS_A_PHONE = 0.03  # at the least: three states of one frame each
-# Every path is searched, and any word can follow any history, so these bound time and memory.
-MOST_SECONDS, MOST_PHONES, MOST_WORDS, MOST_HISTORIES = 40, 100, 500, 1000
 _ENDS = "<s>", "</s>"
 _NO_WORDS = *_ENDS, "<sil>", "!sil", "<eps>"
-_PUNCTUATION = ".,;:!?\"'()-–—…“”«»¿¡"
+_NO_PUNCTUATION = "[]{}%#@&*_/\\"  # transcripts mark noises and fillers with these
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 Words = tuple[str, ...]
 Lexicon = dict[str, list[Words]]  # each word's pronunciations
@@ -72,8 +71,11 @@ class Corpus:
         self.lexicon_file = _only(texts, "lexicon", "lexicon*.txt", "*.dic", "*.dict")
         self.arpa_file = _only(texts, "ARPA model", "*.arpa", "*.lm")
         lexicon, ngrams = read_lexicon(self.lexicon_file), read_arpa(self.arpa_file)
-        self.transcripts = [each._replace(words=_bare(each.words, lexicon)) for each in found]
         self.modelled = {words[0] for words, *_ in ngrams if len(words) == 1} - {*_NO_WORDS}
+        self.transcripts = [
+            each._replace(words=_without_punctuation(each.words, lexicon, self.modelled))
+            for each in found
+        ]
         self.spoken = {word for each in self.transcripts for word in each.words}
         used = sorted((self.modelled | self.spoken) & lexicon.keys())
         self.lexicon, known = {word: lexicon[word] for word in used}, {*used, *_ENDS}
@@ -111,76 +113,6 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
     return [corpus.read(each) for each in corpus.transcripts if each.speaker == song_id]
 
 
-def survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
-    corpus = Corpus(dataset)
-    _check_size(corpus)
-    for word in sorted(corpus.spoken - corpus.lexicon.keys()):
-        names = listed(each.audio.name for each in corpus.transcripts if word in each.words)
-        findings.problems.append(f"{corpus.lexicon_file} lacks {word!r}, which is said in {names}")
-    for words, lack in (
-        (corpus.spoken - corpus.modelled, f"{corpus.arpa_file.name} lacks these spoken words"),
-        (
-            corpus.modelled - corpus.lexicon.keys(),
-            "The lexicon lacks these words of the ARPA model",
-        ),
-    ):
-        if words := words - {"<unk>"}:
-            findings.remark(f"{lack}, so that model never gives them: {listed(sorted(words))}")
-    if corpus.unheard:
-        names = listed(map(str, corpus.unheard))
-        findings.remark(f"These texts have no audio beside them, so they are left out: {names}")
-    first: dict[str, Transcript] = {}
-    for each in corpus.transcripts:
-        with findings.attempt():
-            recording = corpus.read(each)
-            _check_audio(recording)
-            twin = first.setdefault(digest(recording.samples.tobytes().hex()), each)
-            if twin.speaker != each.speaker:
-                raise InputError(f"{each.audio} is a copy of another speaker's {twin.audio}")
-    if (count := len({each.speaker for each in corpus.transcripts})) < 3:
-        raise InputError(
-            f"training, validation and test need three speakers, and there are {count}"
-        )
-    return list_songs(dataset)
-
-
-def _check_size(corpus: Corpus) -> None:
-    phones = {phone for ways in corpus.lexicon.values() for way in ways for phone in way}
-    histories = {words[:-1] for words, *_ in corpus.ngrams}
-    if not corpus.modelled & corpus.lexicon.keys():
-        raise InputError(f"{corpus.lexicon_file} has no word of {corpus.arpa_file}")
-    for count, most, what in (
-        (len(corpus.lexicon), MOST_WORDS, "words in the transcripts and the ARPA model"),
-        (len(histories), MOST_HISTORIES, f"histories in {corpus.arpa_file}"),
-        (len(phones), MOST_PHONES, f"phones in {corpus.lexicon_file}"),
-    ):
-        if count > most:
-            raise InputError(f"there are {count:,} {what}, and the limit is {most:,}")
-
-
-def _check_audio(recording: SpokenRecording) -> None:
-    seconds = len(recording.samples) / recording.sample_rate
-    phones = sum(min(map(len, recording.lexicon.get(word, [()]))) for word in recording.words)
-    if not recording.words:
-        raise InputError(
-            f"{recording.source} has no transcript, or an empty one. Write its words in a .txt "
-            "file beside it, or in its row of the table"
-        )
-    if seconds < (least := phones * SECONDS_A_PHONE):
-        raise InputError(
-            f"{recording.source} is too short for its transcript: it lasts {seconds:.2f} s, "
-            f"and {phones} phones take at least {least:.2f} s"
-        )
-    if seconds > MOST_SECONDS:
-        raise InputError(
-            f"{recording.source} lasts {seconds:.1f} s; cut it into utterances of at most "
-            f"{MOST_SECONDS} s"
-        )
-    if recording.samples.min() == recording.samples.max():
-        raise InputError(f"{recording.source} is silent")
-    check_recordings([recording])
-
-
 def _of_an4(root: Path) -> Iterator[Transcript]:
     for part in ("train", "test"):
         names, texts = (root / f"etc/an4_{part}.{kind}" for kind in ("fileids", "transcription"))
@@ -200,13 +132,18 @@ def _of_own_folder(root: Path) -> tuple[list[Transcript], list[Path]]:
             f"{root} has no rows in a transcripts.csv, and no audio in speakers' folders"
         )
     spellings: dict[str, str] = {}
-    for name in sorted({each.speaker for each in found}):
-        plain = re.sub(r"\W", "", unicodedata.normalize("NFKC", name).casefold())
-        if (other := spellings.setdefault(plain, name)) != name:
+    for place, each in enumerate(found):
+        folded = unicodedata.normalize("NFKC", each.speaker).casefold()
+        letters = "".join(
+            sign for sign in folded if unicodedata.category(sign)[0] in "LMN" or sign == "_"
+        )
+        name, other = each.speaker, spellings.setdefault(letters, each.speaker)
+        if unicodedata.normalize("NFC", name) != unicodedata.normalize("NFC", other):
             raise InputError(
-                f"{root}: if {other!r} and {name!r} are one speaker, spell them alike. "
-                "If not, rename one"
+                f"{root}: if {min(name, other)!r} and {max(name, other)!r} are one speaker, "
+                "spell them alike. If not, rename one"
             )
+        found[place] = each._replace(speaker=other)
     for (speaker, name), count in Counter(each[:2] for each in found).items():
         if count > 1:
             raise InputError(f"{root}: the speaker {speaker} has {count} recordings named {name}")
@@ -217,7 +154,7 @@ def _of_table(root: Path) -> list[Transcript]:
     table = read_table(_only(root, "table", "transcripts.*"), ("audio", "speaker", "text"))
     found, problems = [], []
     for line, (name, speaker, text) in table.rows.items():
-        audio = root / name.replace("\\", "/")
+        audio = listed_path(root, name)
         inside = audio.parts[len(root.parts) :]
         if ".." in inside or not audio.is_relative_to(root):
             problems.append(f"line {line}: {name} lies outside {root}")
@@ -258,13 +195,24 @@ def _beside(audio: Path) -> Words:
 
 def read_lexicon(path: Path) -> Lexicon:
     """A word and its phones on each line, as Sphinx, Kaldi and the Montreal aligner write them."""
+    entries = {
+        line: (spelling, rest[: rest.index("#")] if "#" in rest else rest)
+        for line, (spelling, *rest) in _rows(path).items()
+        if not spelling.startswith((";;", "#"))
+    }
+    # X-SAMPA has phones such as "1", which show by standing where no probability can.
+    rests = [rest for _, rest in entries.values() if len(rest) > 1]
+    symbols = {each for rest in rests for each in (*dropwhile(_NUMBER.fullmatch, rest), rest[-1])}
+    weighted = all(rest[1:] and _is_probability(rest[0]) for _, rest in entries.values())
     lexicon: Lexicon = {}
     problems = []
-    for line, (spelling, *rest) in _rows(path).items():
-        rest = rest[: rest.index("#")] if "#" in rest else rest
-        phones = tuple(each for each in rest if not re.fullmatch(r"\d*\.\d+", each))
-        word = _folded(re.sub(r"\(\d+\)$", "", spelling))
-        if spelling.startswith((";;", "#")) or word in _NO_WORDS:
+    for line, (spelling, rest) in entries.items():
+        phones = tuple(
+            each
+            for each in rest[weighted:]
+            if not _NUMBER.fullmatch(each) or (each.isdecimal() and each in symbols)
+        )
+        if (word := _folded(re.sub(r"\(\d+\)$", "", spelling))) in _NO_WORDS:
             continue
         if not phones:
             problems.append(f"line {line}: {spelling!r} has no phones after it")
@@ -272,6 +220,10 @@ def read_lexicon(path: Path) -> Lexicon:
             lexicon[word].append(phones)
     refuse_rows(path, problems)
     return lexicon
+
+
+def _is_probability(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text)) and float(text.replace(",", ".")) <= 1
 
 
 def read_arpa(path: Path) -> list[Ngram]:
@@ -337,6 +289,25 @@ def _words(*written: str) -> Words:
     return tuple(word for word in map(_folded, written) if word not in _NO_WORDS)
 
 
-def _bare(words: Words, lexicon: Lexicon) -> Words:
-    """Without the punctuation around them, unless the lexicon spells a word with it."""
-    return tuple(filter(None, (w if w in lexicon else w.strip(_PUNCTUATION) for w in words)))
+def _without_punctuation(words: Words, lexicon: Lexicon, modelled: set[str]) -> Words:
+    """Strip the punctuation around each word, but for what the lexicon spells it with.
+
+    A final full stop is the sentence's, even if the lexicon has both `in` and `in.`. It stays in a
+    text that spells, such as `u. s. a.`, and where the ARPA model has only the form with it.
+    """
+    spells = sum(bool(re.fullmatch(r"\w\.\W*", word)) for word in words) > 1
+
+    def bare(word: str) -> str:
+        before, after = (len(list(takewhile(_is_punctuation, way))) for way in (word, word[::-1]))
+        cuts = (word[n : len(word) - m] for n in range(before + 1) for m in range(after + 1))
+        known = [cut for cut in cuts if cut in lexicon and (cut == word or before < len(word))]
+        longest = max(known, key=len, default=word[before : len(word) - after])
+        plain = longest.removesuffix(".")
+        stop_stays = (spells and len(plain) == 1) or (longest in modelled and plain not in modelled)
+        return plain if plain in lexicon and not stop_stays else longest
+
+    return tuple(filter(None, map(bare, words)))
+
+
+def _is_punctuation(sign: str) -> bool:
+    return unicodedata.category(sign)[0] == "P" and sign not in _NO_PUNCTUATION

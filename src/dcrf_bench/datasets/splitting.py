@@ -1,5 +1,6 @@
 """Which songs are for training, validation and test."""
 
+import unicodedata
 from collections.abc import Mapping
 
 from dcrf_bench.common.errors import InputError
@@ -82,17 +83,23 @@ def _same_tune(tunes: Mapping[str, str], song: str) -> list[str]:
 
 
 def _listed(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
+    # A Mac saves "é" in a folder's name as two characters, and a keyboard types it as one.
+    ids = {unicodedata.normalize("NFC", song): song for song in tunes}
+    named = {
+        split: [ids.get(unicodedata.normalize("NFC", song), song) for song in songs]
+        for split in _SPLITS
+        if (songs := getattr(lists, split))
+    }
     assigned: dict[str, Split] = {}
     unknown = [
         f"split.{split}: there is no song {song!r}. The songs are {', '.join(sorted(tunes))}"
-        for split in _SPLITS
-        for song in getattr(lists, split) or ()
+        for split, listed in named.items()
+        for song in listed
         if song not in tunes
     ]
     if unknown:
         raise InputError("\n".join(unknown))
-    for split in _SPLITS:
-        listed = getattr(lists, split) or ()
+    for split, listed in named.items():
         for song in listed:
             for other in _same_tune(tunes, song):
                 if other not in listed:
@@ -100,5 +107,6 @@ def _listed(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
                         f"split.{split} has {song} without {other}. "
                         "They set the same tune, so list both or neither"
                     )
-            assigned[song] = split
+            if assigned.setdefault(song, split) != split:
+                raise InputError(f"song {song!r} is in split.{assigned[song]} and split.{split}")
     return assigned

@@ -3,7 +3,9 @@
 import csv
 import io
 import math
+import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import product
@@ -90,6 +92,14 @@ def read_table(
         f"{path}: expected a header that has the columns {expected}, separated by semicolons, "
         f"commas or tabs, but the file starts with {''.join(sheets[0].lines)[:60]!r}"
     )
+
+
+def listed_path(folder: Path, cell: str) -> Path:
+    """Return the file that a cell names, also with Windows' slashes or a Mac's form of accents."""
+    name = cell.replace("\\", "/")
+    spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    paths = [folder / (Path(each).expanduser() if each[:2] == "~/" else each) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def read_bytes(path: Path) -> bytes:

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol, cast
 
 import numpy as np
@@ -24,8 +24,6 @@ class Song:
     id: str
     tune: str  # songs of one tune stay in one split
     tracks: list[TrackEntry]
-    # The other songs that have one of its recordings, each with words that say which.
-    copies: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,10 @@ class Recording:
     sample_rate: int
     notes: Notes
     digest: str = ""  # as in its TrackEntry, of what was read just now
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.sample_rate
 
 
 class Loader(Protocol):
@@ -68,24 +70,20 @@ def loader_of(dataset: DatasetSettings) -> Loader:
     return cast(Loader, importlib.import_module(DATASETS[dataset.name].module))
 
 
-def _seconds(recording: Recording) -> float:
-    return len(recording.samples) / recording.sample_rate
-
-
 def check_recordings(recordings: list[Recording]) -> None:
-    longest = max(recordings, key=_seconds)
+    longest = max(recordings, key=lambda recording: recording.seconds)
     for recording in recordings:
-        samples, source, seconds = recording.samples, recording.source, _seconds(recording)
+        samples, source, seconds = recording.samples, recording.source, recording.seconds
         if len(samples) == 0:
             raise InputError(f"{source} is empty")
         if not np.isfinite(samples).all():
             raise InputError(f"{source} has samples that are not finite")
         if np.ptp(samples) == 0:
             raise InputError(f"{source} is silent, so it cannot be mixed at any ratio")
-        if seconds < _seconds(longest) - _SLACK_SECONDS:
+        if seconds < longest.seconds - _SLACK_SECONDS:
             raise InputError(
                 f"{source} lasts {seconds:.2f} s, but {longest.source} lasts "
-                f"{_seconds(longest):.2f} s: the tracks of a song must be equally long"
+                f"{longest.seconds:.2f} s: the tracks of a song must be equally long"
             )
         last_onset = recording.notes.start_seconds.max(initial=0)
         if last_onset > seconds + _SLACK_SECONDS:

@@ -1,20 +1,17 @@
 """The checks of a study's data and of the user's models."""
 
-from collections.abc import Iterator, Mapping
-from importlib import import_module
 from typing import Any
 
 from dcrf_bench.common.errors import Findings, listed
 from dcrf_bench.datasets.catalogue import DATASETS
+from dcrf_bench.datasets.checks.survey import leaks, survey
 from dcrf_bench.datasets.roots import DOWNLOADS, download_name, named_root, without_folders
 from dcrf_bench.datasets.splitting import assign_splits
-from dcrf_bench.datasets.tracks import Song, check_recordings, loader_of
 from dcrf_bench.settings.run import BaseRunSettings, DatasetSettings
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.training.own_files import files_read
 from dcrf_bench.workflow.needs import DataUse, Needs
 
-ANY_RATE = 16_000  # a file is read at its own
 Files = dict[str, str | None]  # each with its digest
 
 
@@ -33,15 +30,15 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
         if not root.is_dir():
             findings.notes.append(f"{entry.title} is not downloaded yet, and is checked when it is")
             return
-    survey = import_module(entry.checks).survey if entry.checks else _survey
     earlier = len(findings.remarks)
-    found = survey(dataset.model_copy(update={"root": root and str(root)}), findings)
+    located = dataset.model_copy(update={"root": root and str(root)})
+    found, copies = survey(located, findings, together=any(use.voices > 1 for use in uses))
     voices = {song.id: [track.voice for track in song.tracks] for song in found}
     tunes = {song.id: song.tune for song in found}
     tracks = sum(map(len, voices.values()))
     song_word, track_word = entry.units
     findings.notes.append(f"{entry.title}: {len(voices)} {song_word}s, {tracks} {track_word}s")
-    findings.remark(*(words for song in found for words in song.copies.values()))
+    findings.remark(*(copy.message for copy in copies))
     if root and (remarks := "\n".join(findings.remarks[earlier:])):
         findings.remarks[earlier:] = without_folders(remarks, dataset, root).split("\n")
     for use in uses:
@@ -51,7 +48,7 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
                 for part in ("train", "validation", "test", None):
                     if songs := sorted(song for song in tunes if splits.get(song) == part):
                         findings.notes.append(f"  {part or 'not used'}: {listed(songs)}")
-            findings.problems += _leaks(found, splits)
+            findings.problems += leaks(copies, splits, dataset)
             for song, part in splits.items():
                 wanted = max(use.voices, use.test_voices if part == "test" else 0)
                 if (count := len(set(voices[song]))) < wanted:
@@ -59,26 +56,6 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
                         f"{root or entry.title}: song {song!r} has {count} voice"
                         f"{'s' * (count > 1)}, and the study mixes {wanted}"
                     )
-
-
-def _leaks(songs: list[Song], splits: Mapping[str, str]) -> Iterator[str]:
-    for song in songs:
-        for other, words in song.copies.items():
-            sides = splits.get(song.id), splits.get(other)
-            if None not in sides and sides[0] != sides[1]:
-                yield (
-                    f"{words}, but one is for {sides[0]} and the other for {sides[1]}. Remove one, "
-                    "or give both songs one name in a column `tune`"
-                )
-
-
-def _survey(dataset: DatasetSettings, findings: Findings) -> list[Song]:
-    loader = loader_of(dataset)
-    songs = loader.list_songs(dataset)
-    for song in songs if dataset.root else []:
-        with findings.attempt():
-            check_recordings(loader.read_song(dataset, song.id, ANY_RATE))
-    return songs
 
 
 def _check_models(models: list[BaseRunSettings], findings: Findings) -> dict[str, Any]:

@@ -173,7 +173,7 @@ class Planner:
 
     def _checking_modules(self) -> list[str]:
         datasets = {DATASETS[use.dataset.name] for use in needs_of(self.study).data}
-        modules = sorted(entry.checks or entry.module for entry in datasets)
+        modules = sorted(entry.module for entry in datasets)
         return [f"{RULES}.check", f"{self.task.package}.probing", *modules]
 
     def _marks(self, part: str) -> dict[str, str]:

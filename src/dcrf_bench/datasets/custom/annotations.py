@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.custom.columns import Reading
 from dcrf_bench.datasets.custom.formats import jams_readings, pitch_tier_reading
@@ -10,9 +12,9 @@ from dcrf_bench.datasets.custom.layouts import has_labels, table_readings
 from dcrf_bench.datasets.custom.midi import read_midi
 from dcrf_bench.datasets.custom.parts import choose
 from dcrf_bench.datasets.custom.rows import NO_HINTS, Hints
-from dcrf_bench.datasets.custom.values import Annotation, annotation_of
+from dcrf_bench.datasets.custom.values import LONGEST_F0_STEP, Annotation, annotation_of
 from dcrf_bench.datasets.labels import MOST_OVERLAP, Notes, overlap
-from dcrf_bench.datasets.tables import read_sheets
+from dcrf_bench.datasets.tables import NUMBER, Rows, read_sheets
 
 LEAST_CONFIDENCE = 0.5
 _MOST_NAMED = 3
@@ -48,6 +50,8 @@ def interpret(
                 f"{path} has no header, and its values fit more than one order of columns. In the "
                 f"manifest, set the column annotation_layout to {' or '.join(map(repr, sensible))}"
             )
+    if list(faults) == ["start pitch"] and _rise(reading.table.rows):
+        raise faults["start pitch"]  # its first column is the time, so a header would not help
     tried = [f"As {layout!r}: {str(error).splitlines()[0]}" for layout, error in faults.items()]
     advice = (
         f"{path} has no header. Unless it is {' or '.join(map(repr, faults))}, name its columns "
@@ -88,6 +92,13 @@ def _readings(path: Path, hints: Hints) -> list[list[Reading]]:
         sheets = [sheet for sheet in sheets if has_labels(sheet.lines)] or sheets[:1]
     sheet = sheets[choose(path, [sheet.name for sheet in sheets], hints.track)]
     return table_readings(path, sheet.lines, hints)
+
+
+def _rise(rows: Rows) -> bool:
+    """Return whether the first cells start as the times of F0 do: rising, in small steps."""
+    cells = [row[0].replace(",", ".") for row in rows.values() if NUMBER.fullmatch(row[0])]
+    steps = np.diff(np.array(cells[:10], float))
+    return len(steps) > 0 and 0 < np.median(steps) <= LONGEST_F0_STEP
 
 
 def _one_voice(path: Path, annotation: Annotation) -> Annotation:

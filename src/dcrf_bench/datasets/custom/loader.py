@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dcrf_bench.common.errors import Findings
 from dcrf_bench.datasets.custom.annotations import LEAST_CONFIDENCE, read_annotation
-from dcrf_bench.datasets.custom.rows import Row, read_rows
+from dcrf_bench.datasets.custom.rows import Row, leads_before_backings, read_rows
 from dcrf_bench.datasets.custom.rows import listed_files as listed_files
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.stems import Stem, root_of
@@ -21,8 +21,6 @@ ROOT_FILE = "manifest.csv"
 
 
 class CustomSettings(Settings):
-    least_agreement: Annotated[Number, Field(ge=0, le=1)] = 0.5
-    """`custom`: labels are refused if a pitch tracker agrees in a smaller share of frames."""
     least_confidence: Annotated[Number, Field(ge=0, le=1)] = LEAST_CONFIDENCE
     """`custom`: a row of F0 whose confidence is under this is a rest."""
 
@@ -70,7 +68,9 @@ def _rows(dataset: DatasetSettings) -> list[Row]:
     findings = Findings()
     rows = read_rows(root_of(dataset), findings, dataset.labels == "hertz")
     findings.raise_any()
-    return rows
+    if dataset.labels != "hertz":
+        return rows
+    return [row for song in by_song(rows).values() for row in leads_before_backings(song)]
 
 
 def _stem(row: Row, dataset: DatasetSettings) -> Stem:

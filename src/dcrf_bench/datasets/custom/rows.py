@@ -1,5 +1,6 @@
 """The manifest's rows."""
 
+import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
@@ -7,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dcrf_bench.common.errors import MOST_LISTED, Findings, InputError
-from dcrf_bench.datasets.tables import CsvTable, read_table
-from dcrf_bench.datasets.tracks import BACKING
+from dcrf_bench.datasets.tables import CsvTable, listed_path, read_table
+from dcrf_bench.datasets.tracks import BACKING, MIX
 
 COLUMNS = ("song", "voice", "audio", "annotation")
 # With a prefix, since a manifest may have a column `track` or `layout` of its own.
@@ -71,13 +72,28 @@ def read_rows(manifest: Path, findings: Findings, with_backing: bool = False) ->
             song, voice, tune = cells["song"], cells["voice"], cells["tune"]
             takes[song, voice] += 1
             name = voice if takes[song, voice] == 1 else f"{voice} ({takes[song, voice]})"
-            audio = _path(manifest, cells["audio"])
-            annotation = None if unlabelled else _path(manifest, cells["annotation"])
+            audio = listed_path(manifest.parent, cells["audio"])
+            annotation = None if unlabelled else listed_path(manifest.parent, cells["annotation"])
             hints = Hints(*(cells.get(column, "") for column in HINTS))
             rows.append(Row(where, song, voice, name, tune, audio, annotation, hints))
     if table.code_page:
         _show_guessed_letters(table, findings)
     return rows
+
+
+def leads_before_backings(rows: list[Row]) -> list[Row]:
+    """Order a song's rows so that each solo's backing is the next one, as melody pairs them."""
+    kinds = "".join({BACKING: "B", MIX: "M"}.get(row.voice.casefold(), "S") for row in rows)
+    pattern = kinds.replace("M", "")
+    if pattern.count("B") < 2 or re.fullmatch("(S+B)+|(SB)*B*", pattern):
+        return rows
+    if not re.fullmatch("(BS+)+", pattern):
+        raise InputError(
+            f"{rows[0].where}: which backing goes with which solo of the song {rows[0].song!r}? "
+            "List each backing straight after its solos, or give each pair a song of its own"
+        )
+    places = sorted(range(len(rows)), key=lambda n: (kinds[: n + 1].count("B"), kinds[n] == "B"))
+    return [rows[place] for place in places]
 
 
 def listed_files(manifest: Path) -> list[Path]:
@@ -102,8 +118,3 @@ def _show_guessed_letters(table: CsvTable, findings: Findings) -> None:
 
 def _name(cell: str) -> str:
     return unicodedata.normalize("NFC", " ".join(cell.split()))
-
-
-def _path(manifest: Path, cell: str) -> Path:
-    path = cell.replace("\\", "/")  # as typed on Windows
-    return manifest.parent / (Path(path).expanduser() if path.startswith("~/") else path)

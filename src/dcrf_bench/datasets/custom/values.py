@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcrf_bench.common.errors import InputError, refuse_rows
+from dcrf_bench.common.errors import InputError, listed, refuse_rows
 from dcrf_bench.datasets.custom.columns import Reading
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi
 from dcrf_bench.patches.safe_librosa import librosa
 
 LOWEST_HZ, HIGHEST_HZ = 16, 12_000
+MOST_STRAYS = 0.01  # the share of F0 rows that a tracker may leave under LOWEST_HZ
 LONGEST_F0_STEP = 0.1  # seconds
 C7 = 96  # as MIDI few parts go above it, and as hertz few stay below
 NOTE_NAME = re.compile(r"[A-Ga-g](#{1,2}|b{1,2}|[♯♭])?\d")
@@ -25,6 +26,7 @@ class Annotation(NamedTuple):
     notes: Notes
     how: str  # it was read, in words
     doubted: float | None = None  # the share of rows that a low confidence made rests
+    remark: str = ""
 
 
 class Units(NamedTuple):
@@ -76,6 +78,13 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
         expected = "a MIDI number. If the column is in hertz, set annotation_units to hz"
     # Or a guess would take whole seconds for very low notes.
     bad = ~rest & ((pitch < (LOWEST_HZ if reading.guessed else lowest)) | (pitch > highest))
+    remark, strays = "", lines[bad & (pitch < lowest)]
+    if is_f0 and unit == "hz" and 0 < len(strays) <= MOST_STRAYS * np.sum(~rest):
+        bad, rest = bad & (pitch > highest), rest | (midi <= 0)
+        remark = (
+            f"{path} has a frequency under {LOWEST_HZ} Hz in line {listed(map(str, strays))}. "
+            "It is read as written, or under 8.2 Hz as a rest"
+        )
     problems = [
         f"line {n}: {p:g} is not {expected}" for n, p in zip(lines[bad], pitch[bad], strict=True)
     ]
@@ -90,7 +99,7 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     how += "note names" if named else "MIDI numbers" if unit == "midi" else "hertz"
     if doubted is not None:
         how += f"; a confidence under {least_confidence:g} is a rest"
-    return Annotation(notes, how, doubted)
+    return Annotation(notes, how, doubted, remark)
 
 
 def _numbers(

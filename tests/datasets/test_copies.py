@@ -8,9 +8,9 @@ import soxr
 
 from dcrf_bench.audio.reading import read_mono
 from dcrf_bench.common.errors import Findings
-from dcrf_bench.datasets.custom.duplicates import Fingerprint, same_recordings
-from dcrf_bench.datasets.custom.inspection import inspect
-from dcrf_bench.datasets.custom.loader import CustomSettings
+from dcrf_bench.datasets.checks.copies import Fingerprint, parts_of_mixes, same_recordings
+from dcrf_bench.datasets.checks.survey import survey
+from dcrf_bench.settings.run import DatasetSettings
 from tests.fixtures import harmonic_tones
 from tests.studies import write_custom
 
@@ -52,6 +52,17 @@ def test_takes_of_a_tune_and_songs_that_open_alike_are_not_copies():
     assert same_recordings([Fingerprint.of(track, RATE) for track in tracks]) == []
 
 
+def test_a_solo_is_found_in_its_mix_and_another_take_is_not(tmp_path):
+    band = melody(5) + melody(6) + 0.05 * np.random.default_rng(0).normal(size=5 * RATE)
+    mixes = [np.r_[band, band + melody(1)], band, (band + melody(2))[RATE : 4 * RATE]]
+    solos = [melody(1, take=1), melody(1), melody(2), melody(3)]
+    found = parts_of_mixes(
+        [Fingerprint.of(solo, RATE) for solo in solos],
+        [as_mp3(tmp_path / "a", mix / 4, 22_050) for mix in mixes],
+    )
+    assert list(found) == [(1, 0), (2, 2)]
+
+
 def test_a_track_of_a_few_samples_is_no_fault():
     assert same_recordings([Fingerprint.of(x, RATE) for x in (melody(0), np.float32([0, 1]))]) == []
 
@@ -62,9 +73,8 @@ def test_copies_in_two_songs_are_handed_on_and_those_in_one_are_remarked_on(tmp_
         as_mp3(tmp_path / copy, 0.5 * read_mono(tmp_path / f"{source}.wav")[0], 44_100)
     with manifest.open("a") as file:
         file.write("four,high,again.mp3,0-0.csv\nthree,third,twice.mp3,1-1.csv\n")
-    findings, copies = Findings(), []
-    inspect(manifest, CustomSettings(), findings, copies)
-    assert [(first.song, second.song) for first, second in copies] == [("one", "four")]
+    _, copies = survey(DatasetSettings(name="custom", root=str(manifest)), findings := Findings())
+    assert [copy.songs for copy in copies] == [("one", "four")]
     (remark,) = [note for note in findings.remarks if "same recording" in note]
     assert remark.endswith(f"twice.mp3 is the same recording as that of {manifest}, line 5")
     assert not findings.problems

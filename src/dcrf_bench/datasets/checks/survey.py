@@ -1,0 +1,268 @@
+"""Reads all of a dataset, and gathers what is wrong with it or worth knowing about it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from dcrf_bench.audio.reading import read_mono
+from dcrf_bench.audio.synthesis.soundfont import SoundFont
+from dcrf_bench.common.errors import Findings, InputError, listed
+from dcrf_bench.datasets import mir1k, quartets
+from dcrf_bench.datasets.catalogue import CheckSettings
+from dcrf_bench.datasets.checks.agreement import (
+    SLACK_SECONDS,
+    TrackedPitch,
+    early_end,
+    misfit,
+    octave_error,
+)
+from dcrf_bench.datasets.checks.copies import Fingerprint, parts_of_mixes, same_recordings
+from dcrf_bench.datasets.checks.transcripts import check_texts, check_utterance
+from dcrf_bench.datasets.custom.annotations import interpret, summarise
+from dcrf_bench.datasets.custom.loader import CustomSettings, by_song, tune_of
+from dcrf_bench.datasets.custom.rows import Row, leads_before_backings, read_rows
+from dcrf_bench.datasets.labels import NO_NOTES, Notes, overlap
+from dcrf_bench.datasets.manifest import TrackEntry
+from dcrf_bench.datasets.speech import Corpus
+from dcrf_bench.datasets.stems import root_of
+from dcrf_bench.datasets.tracks import BACKING, MIX, Recording, Song, check_recordings, loader_of
+from dcrf_bench.settings.run import DatasetSettings
+
+ANY_RATE = 16_000  # a file is read at its own
+USUAL_AGREEMENT = 0.8  # sound labels of singers have 0.83 or more
+USUAL_COVERAGE = 0.7
+LEAST_OVERLAP = 0.01
+
+
+class Copy(NamedTuple):
+    """Two songs share a recording. The harm that this does depends on the split."""
+
+    songs: tuple[str, str]
+    message: str
+
+
+class _Sound(NamedTuple):
+    song: str
+    where: str  # its file, or its row of the manifest
+    subject: str  # what a message about it starts with
+    mixed: bool
+    fingerprint: Fingerprint
+
+
+def survey(
+    dataset: DatasetSettings, findings: Findings, together: bool = False
+) -> tuple[list[Song], list[Copy]]:
+    """Return the songs, as far as they can be listed, and the recordings that two of them share.
+
+    `together` says that a song's tracks are mixed with each other, so must be equally long.
+    """
+    inspection = _Inspection(dataset, findings, together)
+    own = {"custom": _custom, "an4": _speech, "speech": _speech, "quartets": _quartets}
+    return own.get(dataset.name, _any_loader)(dataset, inspection), inspection.copies()
+
+
+def leaks(copies: list[Copy], splits: Mapping[str, str], dataset: DatasetSettings) -> Iterator[str]:
+    """Yield a problem for each recording that is on two sides of the split."""
+    advice = ", or give both songs one name in a column `tune`" * (dataset.name == "custom")
+    for songs, message in copies:
+        first, second = map(splits.get, songs)
+        if first and second and first != second:
+            sides = f"one is for {second} and the other for {first}"
+            yield f"{message}, but {sides}. Remove one{advice}"
+
+
+class _Inspection:
+    """The checks that all datasets share. Of the audio it keeps only fingerprints."""
+
+    def __init__(self, dataset: DatasetSettings, findings: Findings, together: bool) -> None:
+        self.findings, self.together = findings, together
+        self.in_hertz = dataset.labels == "hertz"
+        self.least_agreement = dataset.own(CheckSettings).least_agreement
+        self._sounds: list[_Sound] = []
+
+    def remember(self, song: str, recording: Recording, row: str = "") -> None:
+        """Keep a recording for the search for copies. `row` is its place in a manifest."""
+        source, fingerprint = (
+            recording.source,
+            Fingerprint.of(recording.samples, recording.sample_rate),
+        )
+        subject = f"{row}: {source}" if row else source
+        where = f"that of {row}" if row else source
+        self._sounds.append(_Sound(song, where, subject, self._is_mix(recording), fingerprint))
+
+    def copies(self) -> list[Copy]:
+        """Return the copies between songs, and remark on those within one."""
+        sounds, copies = self._sounds, []
+        same = same_recordings([sound.fingerprint for sound in sounds])
+        for first, second in ((sounds[i], sounds[j]) for i, j in same):
+            message = f"{second.subject} is the same recording as {first.where}"
+            if first.song == second.song:
+                self.findings.remark(message)
+            else:
+                copies.append(Copy((first.song, second.song), message))
+        parts, mixes = ([each for each in sounds if each.mixed == kind] for kind in (False, True))
+        found = parts_of_mixes(*([each.fingerprint for each in kind] for kind in (parts, mixes)))
+        for part, mix in ((parts[i], mixes[j]) for i, j in found):
+            if part.song != mix.song:
+                message = f"{mix.subject} has the same recording in it as {part.where}"
+                copies.append(Copy((part.song, mix.song), message))
+        return copies
+
+    def check_labels(self, recordings: dict[str, Recording]) -> None:
+        """Hold the labels of a song's tracks against their audio. The keys start the messages."""
+        pitches = {
+            where: TrackedPitch.of(each.samples, each.sample_rate)
+            for where, each in recordings.items()
+        }
+        for where, recording in recordings.items():
+            others = {recordings[key].source: pitches[key] for key in recordings if key != where}
+            with self.findings.attempt(f"{where}: "):
+                remarks = self._check_track(recording, pitches[where], others)
+                self.findings.remark(*(f"{where}: {remark}" for remark in remarks))
+
+    def _is_mix(self, recording: Recording) -> bool:
+        return self.in_hertz and recording.voice.casefold() == MIX
+
+    def _check_track(
+        self, recording: Recording, pitch: TrackedPitch, others: dict[str, TrackedPitch]
+    ) -> list[str]:
+        """Raise for labels that would give wrong numbers, and return remarks on the others.
+
+        Pitch classes have no octave, and frames with no label are not scored. So faults of these
+        two kinds are refused only where hertz are scored, and such frames are rests.
+        """
+        notes, mixed = recording.notes, self._is_mix(recording)
+        least = 0 if mixed else self.least_agreement  # the tracker cannot follow a lead in a mix
+        if len(notes.pitches) and (fault := misfit(notes, pitch, others, least)):
+            raise InputError(f"{notes.source} {fault}")
+        octave = octave_error(notes, recording.samples, recording.sample_rate)
+        gap = early_end(notes, recording.seconds, None if mixed else pitch)
+        grave = octave or (gap and not mixed)
+        if not (mixed or gap) and (coverage := pitch.coverage(notes)) < USUAL_COVERAGE:
+            gap = f"covers only {coverage:.0%} of the pitched sound; the rest has no label"
+            grave = grave or coverage < least
+        faults = [f"{notes.source} {fault}" for fault in (octave, gap) if fault]
+        if grave and self.in_hertz and self.least_agreement:
+            raise InputError("\n".join(faults))
+        return faults if mixed else [*faults, *_remarks(notes, pitch)]
+
+
+def _remarks(notes: Notes, pitch: TrackedPitch) -> Iterator[str]:
+    if len(notes.pitches) and (agreement := pitch.agreement(notes)) < USUAL_AGREEMENT:
+        yield f"a pitch tracker confirms only {agreement:.0%} of the labelled frames"
+    if (late := notes.end_seconds.max(initial=0) - pitch.seconds) > SLACK_SECONDS:
+        yield f"the last note is held {late:.2f} s past the end of the audio"
+    if overlap(notes) > LEAST_OVERLAP:
+        yield f"notes overlap {overlap(notes):.0%} of the time; the later one counts"
+
+
+def _any_loader(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
+    loader = loader_of(dataset)
+    songs = loader.list_songs(dataset)
+    for song in songs if dataset.root else []:  # rendered audio is right as it is made
+        with inspection.findings.attempt():
+            recordings = loader.read_song(dataset, song.id, ANY_RATE)
+            for group in [recordings] if inspection.together else ([each] for each in recordings):
+                check_recordings(group)
+            # MIR-1K's singers chose among the same karaoke tracks, as its page says.
+            labelled = [each for each in recordings if each.voice != BACKING]
+            for recording in labelled:
+                inspection.remember(song.id, recording)
+            inspection.check_labels({each.source: each for each in labelled})
+    return songs
+
+
+def _quartets(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
+    """Check what the quartets are made from, since rendering them is slow."""
+    if dataset.labels != "hertz":
+        raise InputError("the rendered quartets need `task: ensemble` or `task: melody`")
+    SoundFont(root_of(dataset))
+    if dataset.own(quartets.QuartetSettings).singers:
+        singers = quartets.singers_dataset()
+        own = _Inspection(dataset, inspection.findings, together=False)
+        splits = {song.id: "train" for song in _any_loader(singers, own)}
+        splits |= dict.fromkeys(mir1k.VALIDATION_SINGERS, "validation")
+        splits |= dict.fromkeys(mir1k.TEST_SINGERS, "test")
+        inspection.findings.problems += leaks(own.copies(), splits, singers)
+    return quartets.list_songs(dataset)
+
+
+def _speech(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
+    corpus = Corpus(dataset)
+    check_texts(corpus, inspection.findings)
+    for transcript in corpus.transcripts:
+        with inspection.findings.attempt():
+            recording = corpus.read(transcript)
+            check_utterance(recording, inspection.findings)
+            inspection.remember(transcript.speaker, recording)
+    if (count := len({each.speaker for each in corpus.transcripts})) < 3:
+        raise InputError(
+            f"training, validation and test need three speakers, and there are {count}"
+        )
+    return loader_of(dataset).list_songs(dataset)
+
+
+def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
+    """Read a manifest row by row, so that every fault is named with its line."""
+    manifest, findings = root_of(dataset), inspection.findings
+    least_confidence = dataset.own(CustomSettings).least_confidence
+    songs = by_song(read_rows(manifest, findings, inspection.in_hertz))
+    first_with: dict[bytes, Row] = {}
+    seconds, annotations = 0.0, []
+    for song, rows in songs.items():
+        if len({row.tune for row in rows} - {""}) > 1:
+            findings.problems.append(f"{rows[0].where}: song {song!r} is given several tunes")
+        if inspection.in_hertz:
+            with findings.attempt():
+                leads_before_backings(rows)
+        recordings, labelled = {}, {}
+        for row in rows:
+            with findings.attempt(f"{row.where}: "):
+                recordings[row.where] = _read_audio(row, first_with)
+                inspection.remember(song, recordings[row.where], row.where)
+            if row.annotation is None:
+                continue
+            with findings.attempt(f"{row.where}: "):
+                annotation = interpret(row.annotation, row.hints, least_confidence)
+                annotations.append((row.annotation, annotation))
+                findings.remark(*filter(None, [annotation.remark]))
+                if row.where in recordings:
+                    labelled[row.where] = replace(recordings[row.where], notes=annotation.notes)
+        inspection.check_labels(labelled)
+        _check_lengths(recordings, inspection)
+        seconds += sum(each.seconds for each in recordings.values())
+    findings.remark(*summarise(annotations))
+    voices = Counter(row.voice for rows in songs.values() for row in rows)
+    findings.notes.append(f"{manifest}: {seconds / 60:,.1f} minutes of audio in all")
+    findings.notes.append(f"Voices: {listed(f'{voice} ({n})' for voice, n in voices.items())}")
+
+    def entry(row: Row) -> TrackEntry:
+        return TrackEntry(name=row.name, voice=row.voice, instrument=row.voice, digest="")
+
+    return [Song(song, tune_of(rows), list(map(entry, rows))) for song, rows in songs.items()]
+
+
+def _read_audio(row: Row, first_with: dict[bytes, Row]) -> Recording:
+    """Read a row's audio without its labels, and refuse it if an earlier row has the same."""
+    samples, rate = read_mono(row.audio)
+    recording = Recording(row.name, row.voice, str(row.audio), samples, rate, NO_NOTES)
+    check_recordings([recording])
+    first = first_with.setdefault(hashlib.sha256(samples.tobytes()).digest(), row)
+    if first is not row:
+        raise InputError(f"{row.audio} is the same audio as that of {first.where}")
+    return recording
+
+
+def _check_lengths(recordings: dict[str, Recording], inspection: _Inspection) -> None:
+    """Remark on the tracks that the loader pads, or refuse those that it does not."""
+    if not inspection.in_hertz:
+        longest = max((each.seconds for each in recordings.values()), default=0)
+        for where, recording in recordings.items():
+            if (short := longest - recording.seconds) > SLACK_SECONDS:
+                remark = f"the audio is {short:.2f} s shorter than its song, so silence is added"
+                inspection.findings.remark(f"{where}: {remark}")
+    elif inspection.together and recordings:
+        with inspection.findings.attempt():
+            check_recordings(list(recordings.values()))
