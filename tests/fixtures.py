@@ -50,7 +50,7 @@ def write_bach10(
     """Write random melodies of half-second notes in Bach10's layout, and return `root`."""
     random = np.random.default_rng(seed)
     frames = int((seconds - 0.046) / 0.01) + 1
-    for song in BACH10_SONGS[:songs]:
+    for number, song in enumerate(BACH10_SONGS[:songs]):
         folder = root / song
         folder.mkdir(parents=True, exist_ok=True)
         f0s, voices = np.zeros((4, frames)), []
@@ -59,6 +59,8 @@ def write_bach10(
             for first in range(5, frames - 5, 50):
                 span = np.arange(first, min(first + 46, frames))
                 pitch = lowest + random.integers(12) + 0.1
+                if seconds < 1:  # songs of a note or two would be copies of each other by chance
+                    pitch = lowest + (number + first // 10) % 12 + 0.15 * (row - 1)
                 f0s[row, span] = pitch
                 cells.append(np.array([span + 1, f0s[row, span]]))
                 notes.append((0.018 + span[0] * 0.01, 0.028 + span[-1] * 0.01, pitch))

@@ -62,7 +62,7 @@ def results(tmp_path_factory):
 
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setenv("BACH10_PATH", str(write_bach10(folder / "bach10", songs=10, seconds=0.8)))
-        patch.setenv("CHORALEDB_PATH", str(write_choralebricks(folder / "bricks")))
+        patch.setenv("CHORALEDB_PATH", str(write_choralebricks(folder / "bricks", step=-1)))
         run_study(tiny_study())
     return Results.load(folder / "results/bach10")
 
