@@ -170,7 +170,7 @@ def test_a_new_default_is_not_taken_for_the_old(recordings, monkeypatch):
 
 def test_a_job_refuses_code_that_was_edited_after_it_was_planned(recordings, source):
     job = next(job for job in jobs(recordings).values() if job.rule == "features")
-    edit(source / "audio/spectra.py", "tuning=0.0", "tuning=0.5")
+    edit(source / "audio/grid.py", "tuning=0.0", "tuning=0.5")
     with pytest.raises(
         InputError, match="source of louder_voice/features was changed while the study ran"
     ):

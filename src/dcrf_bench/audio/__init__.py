@@ -1,1 +1,1 @@
-"""Reading audio, its spectra, effects, and synthesis."""
+"""Reading audio, its spectra, effects, synthesis and playback."""

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import groupby, islice
 from typing import NamedTuple, cast
 
@@ -82,27 +82,25 @@ def overlong_seconds(part: Part, most_seconds: float) -> float | None:
 
 def decode(part: Part) -> Iterator[Block]:
     """Yield all of a recording's sound, or raise `Unreadable` or `av.FFmpegError`."""
-    with open_sound(part) as stream:
+    capture = av.logging.Capture()  # never open across a `yield`, where another file may be read
+    with ExitStack() as opened:
+        with capture:
+            stream = opened.enter_context(open_sound(part))
         # A browser's live recording states no length, and may stop within a packet.
         harmless = _ENDS_EARLY if _container(stream).duration is None else None
-    blocks = _blocks(part)
-    while True:
-        with av.logging.Capture() as log:  # never across a `yield`, where another file may be read
-            block = next(blocks, None)
-        for words, cause in _LOGGED_FAULTS.items():
-            if words != harmless and any(words in message for _, _, message in log):
-                raise Unreadable(cause)
-        if block is None:
-            return
-        yield block
-
-
-def _blocks(part: Part) -> Iterator[Block]:
-    with open_sound(part) as stream:
         frames = _frames(stream, part)
-        yield from _gathered(
+        blocks = _gathered(
             _on_time(frames, stream) if format_of(stream) in TIMED_FORMATS else frames
         )
+        while True:
+            with capture as log:
+                block = next(blocks, None)
+            for words, cause in _LOGGED_FAULTS.items():
+                if words != harmless and any(words in message for _, _, message in log):
+                    raise Unreadable(cause)
+            if block is None:
+                return
+            yield block
 
 
 def _frames(stream: av.AudioStream, part: Part) -> Iterator[av.AudioFrame]:

@@ -7,7 +7,7 @@ BEAT_SECONDS = 0.5
 
 
 def room_response(seconds: float, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """The direct sound, and a tail of equal energy that falls by 60 dB in `seconds`."""
+    """Return the direct sound, and a tail of equal energy that falls by 60 dB in `seconds`."""
     time = np.arange(1, max(2, round(seconds * rate))) / rate
     tail = rng.standard_normal(len(time)) * 10 ** (-3 * (time - time[0]) / seconds)
     return np.concatenate([[1], tail / np.linalg.norm(tail)])
@@ -20,7 +20,7 @@ def pink_noise(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def drums(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """Kick and snare take turns on the beat, with a hi-hat on each half beat."""
+    """Play kick and snare in turn on the beat, with a hi-hat on each half beat."""
     time = np.arange(samples) / rate
     since_hat, since_kick = time % (BEAT_SECONDS / 2), time % (2 * BEAT_SECONDS)
     since_snare = (time + BEAT_SECONDS) % (2 * BEAT_SECONDS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 
-from dcrf_bench.audio.voices import VOICES
+from dcrf_bench.audio.synthesis.scores import VOICES
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
 from dcrf_bench.datasets.stems import Stem, root_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcrf_bench.audio.voices import VOICES, Voice
+from dcrf_bench.audio.synthesis.scores import VOICES, Voice
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.archive import Archive
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi

@@ -6,9 +6,8 @@ import numpy as np
 
 from dcrf_bench.audio.synthesis.instruments import Instrument
 from dcrf_bench.audio.synthesis.performance import conduct, perform
-from dcrf_bench.audio.synthesis.scores import Score, WrittenNote
+from dcrf_bench.audio.synthesis.scores import VOICES, Score, Voice, WrittenNote
 from dcrf_bench.audio.synthesis.synthesiser import synthesise
-from dcrf_bench.audio.voices import VOICES, Voice
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.tracks import Recording
 

@@ -20,10 +20,9 @@ from dcrf_bench.audio.synthesis.sampler import (
     made_up_player,
     play,
 )
-from dcrf_bench.audio.synthesis.scores import corpus_file, read_score
+from dcrf_bench.audio.synthesis.scores import VOICES, corpus_file, read_score
 from dcrf_bench.audio.synthesis.singers import Singer
 from dcrf_bench.audio.synthesis.soundfont import SoundFont
-from dcrf_bench.audio.voices import VOICES
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import file_checksum
 from dcrf_bench.datasets import mir1k

@@ -7,9 +7,8 @@ import numpy as np
 
 from dcrf_bench.audio.synthesis import instruments as band
 from dcrf_bench.audio.synthesis.performance import conduct, perform
-from dcrf_bench.audio.synthesis.scores import corpus_file, read_score
+from dcrf_bench.audio.synthesis.scores import Voice, corpus_file, read_score
 from dcrf_bench.audio.synthesis.synthesiser import synthesise
-from dcrf_bench.audio.voices import Voice
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.manifest import TrackEntry

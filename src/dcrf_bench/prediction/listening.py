@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from dcrf_bench.audio.synthesis.tones import Tones
+from dcrf_bench.audio.playback import Tones
 from dcrf_bench.prediction.sound import Sound, as_mono
 from dcrf_bench.tasks.f0.grid import HOP, RATE
 

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from dcrf_bench.audio.grid import LOWEST_PITCH
-from dcrf_bench.audio.spectra import spectra_of
+from dcrf_bench.audio.grid import LOWEST_PITCH, spectra_of
 from dcrf_bench.crf import soft_viterbi
 from dcrf_bench.datasets.labels import INACTIVE
 from dcrf_bench.prediction.choosing import Chosen

@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from dcrf_bench.audio.mp3 import as_mp3
-from dcrf_bench.audio.synthesis.tones import Tones
+from dcrf_bench.audio.playback import Tones, as_mp3
 from dcrf_bench.report.blocks import Block, Playable, Section
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.results.example import SoundExample

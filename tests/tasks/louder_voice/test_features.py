@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from dcrf_bench.audio.grid import FeatureSettings
-from dcrf_bench.audio.spectra import constant_q
+from dcrf_bench.audio.grid import FeatureSettings, constant_q
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import INACTIVE, from_notes
 from dcrf_bench.datasets.tracks import Recording

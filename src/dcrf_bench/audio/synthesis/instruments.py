@@ -25,7 +25,7 @@ class Instrument:
     noise_db: float = -32.0  # of breath or bow, against the tone
 
     def spectrum_db(self, fundamental_hz: float, harmonics: np.ndarray) -> np.ndarray:
-        """The level of each of these harmonics, which are counted from 1."""
+        """Return the level of each of these harmonics, which are counted from 1."""
         hz = fundamental_hz * harmonics
         level = -self.slope_db * np.log2(harmonics)
         level -= 10 * np.log10(

@@ -37,7 +37,7 @@ class PlayedNote(NamedTuple):
 
 @dataclass(frozen=True)
 class Tempo:
-    """The conductor's time at each point of a grid of beats."""
+    """Holds the conductor's time at each point of a grid of beats."""
 
     beats: np.ndarray
     seconds: np.ndarray
@@ -51,7 +51,7 @@ class Tempo:
 
 
 def conduct(score: Score, random: Generator) -> Tempo:
-    """A pulse that wavers from beat to beat and waits at fermatas."""
+    """Return a pulse that wavers from beat to beat and waits at fermatas."""
     beats = np.arange(0, score.fermatas[-1].end_beats + _GRID_BEATS, _GRID_BEATS)
     whole = beats[:-1].astype(int)
     rubato = random.normal(1, _RUBATO, whole[-1] + 1)[whole]
@@ -64,7 +64,7 @@ def conduct(score: Score, random: Generator) -> Tempo:
 def perform(
     part: list[WrittenNote], fermatas: list[WrittenNote], tempo: Tempo, random: Generator
 ) -> list[PlayedNote]:
-    """One player's take of one part."""
+    """Return one player's take of one part."""
     start_beats, end_beats, pitches = (np.array(column) for column in zip(*part, strict=True))
     count = len(part)
     bounds = np.array([0, *(fermata.end_beats for fermata in fermatas)])

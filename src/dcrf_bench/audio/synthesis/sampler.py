@@ -20,7 +20,7 @@ class Tone(NamedTuple):
     midi: np.ndarray  # its true pitch, a value every LABEL_SECONDS; the last one holds
 
 
-# From a MIDI pitch, a length in seconds, the sample rate and a generator.
+# It gives a held note, from a MIDI pitch, a length in seconds, the sample rate and a generator.
 Player = Callable[[int, float, int, Generator], Tone]
 
 
@@ -39,7 +39,7 @@ def made_up_player(random: Generator) -> Player:
 
 
 class Manner:
-    """How one player shapes the notes of one phrase."""
+    """Shapes the notes of one phrase, as one player would."""
 
     def __init__(self, most_vibrato: float, random: Generator) -> None:
         self.vibrato = most_vibrato * random.choice([0.05, 0.3, 1.0]) * random.uniform(0.3, 1)
@@ -48,7 +48,7 @@ class Manner:
         self.legato, self.detuning = random.random() < 0.6, random.normal(-0.06, 0.07)
 
     def bend(self, time: np.ndarray, step: int, random: Generator) -> np.ndarray:
-        """In semitones. `step` leads back to the note before."""
+        """Return a note's bend in semitones. `step` leads back to the note before."""
         wave = np.sin(2 * np.pi * (random.uniform(4.5, 7) * time + random.random()))
         knots = np.arange(0, time[-1] + 0.15, 0.15)
         return (
@@ -71,7 +71,7 @@ def play(
     rate: int,
     random: Generator,
 ) -> Tone:
-    """After each breath, `cast` gives a new player for the mean pitch of the phrase."""
+    """Play a part. After each breath, `cast` gives a new player for the phrase's mean pitch."""
     audio = np.zeros(round(seconds * rate), np.float32)
     midi, step = np.zeros(int(seconds / LABEL_SECONDS)), round(LABEL_SECONDS * rate)
     for phrase in _phrases(notes):
@@ -108,7 +108,7 @@ def _sound(
     rate: int,
     random: Generator,
 ) -> Tone:
-    """The tone is read at a changing speed, which bends its pitch."""
+    """Play one note. The player's tone is read at a changing speed, which bends its pitch."""
     tone = player(note.pitch, _SPARE * seconds, rate, random)
     samples, step = np.arange(round(seconds * rate)), round(LABEL_SECONDS * rate)
     coarse = np.append(samples[: -1 : step // 5], samples[-1])

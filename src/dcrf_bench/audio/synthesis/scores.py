@@ -3,10 +3,12 @@
 import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from dcrf_bench.audio.voices import VOICES, Voice
 from dcrf_bench.common.errors import InputError
+
+Voice = Literal["S", "A", "T", "B"]
+VOICES: tuple[Voice, ...] = ("S", "A", "T", "B")
 
 
 class WrittenNote(NamedTuple):
@@ -22,7 +24,7 @@ class Score:
 
 
 def corpus_file(bwv: str) -> Path:
-    """Found without importing music21, which is slow."""
+    """Return the path of a chorale's score, without the slow import of music21."""
     package = importlib.util.find_spec("music21")
     if package is None or package.origin is None:
         raise InputError("the rendered dataset needs the music21 package")
@@ -33,7 +35,7 @@ def corpus_file(bwv: str) -> Path:
 
 
 def read_score(bwv: str, phrases: int) -> Score:
-    """The first phrases of a chorale, without repeats."""
+    """Return the first phrases of a chorale, without repeats."""
     from music21 import converter, expressions, note, stream
 
     # music21's own cache of parsed scores is not safe for parallel jobs.

@@ -20,7 +20,7 @@ class _Cut(NamedTuple):
 
 
 class Singer:
-    """A `sampler.Player`. The singer's own vibrato and drift stay in the notes."""
+    """Sings held notes as a `sampler.Player`, with the singer's own vibrato and drift."""
 
     def __init__(self, recordings: Iterable[Tone], rate: int) -> None:
         self.step = round(LABEL_SECONDS * rate)

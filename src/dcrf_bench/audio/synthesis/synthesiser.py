@@ -32,7 +32,7 @@ def synthesise(
     sample_rate: int,
     random: Generator,
 ) -> np.ndarray:
-    """Mono float32 audio, at a level of no significance."""
+    """Return the notes as mono float32 audio, at an arbitrary level."""
     # Noise takes a number for each sample. Its own stream keeps the playing alike at any rate.
     playing, noise = random.spawn(2)
     dry = np.zeros(round(seconds * sample_rate), dtype=np.float32)
@@ -50,7 +50,7 @@ def _gain(decibels: np.ndarray | float) -> np.ndarray:
 
 
 def _wander(time: np.ndarray, length: float, step: float, random: Generator) -> np.ndarray:
-    """A line through standard normal values, one every `step` seconds."""
+    """Return a line through standard normal values, one every `step` seconds."""
     knots = np.arange(0, length + step, step)
     return np.interp(time, knots, random.normal(size=len(knots)))
 
@@ -102,7 +102,7 @@ def _frequency(
 
 
 def _room(sample_rate: int, random: Generator) -> np.ndarray:
-    """An impulse response: the direct sound, then decaying noise."""
+    """Return an impulse response: the direct sound, then decaying noise."""
     time = np.arange(round(_ROOM_SECONDS * sample_rate)) / sample_rate
     response = random.standard_normal(len(time)) * _gain(-60 * time / _ROOM_SECONDS)
     response *= _gain(_ROOM_DB) / np.linalg.norm(response)

@@ -8,8 +8,7 @@ import numpy as np
 import scipy.signal
 
 from dcrf_bench.audio.effects import drums, pink_noise, room_response
-from dcrf_bench.audio.grid import FeatureSettings
-from dcrf_bench.audio.spectra import spectra_of
+from dcrf_bench.audio.grid import FeatureSettings, spectra_of
 from dcrf_bench.datasets.labels import INACTIVE
 from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.tasks.louder_voice.settings import Alteration, AugmentationSettings

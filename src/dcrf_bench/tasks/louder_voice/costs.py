@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dcrf_bench.audio.spectra import spectra_of
+from dcrf_bench.audio.grid import spectra_of
 from dcrf_bench.tasks.louder_voice.mixing import Mixture, every_pair
 from dcrf_bench.tasks.louder_voice.scoring import predictions
 from dcrf_bench.tasks.louder_voice.settings import RunSettings

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dcrf_bench.audio.grid import FeatureSettings
-from dcrf_bench.audio.spectra import spectra_of
+from dcrf_bench.audio.grid import FeatureSettings, spectra_of
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.tracks import Recording, check_recordings
 from dcrf_bench.patches.safe_librosa import librosa

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from dcrf_bench.audio.effects import drums, pink_noise
-from dcrf_bench.audio.synthesis.improviser import improvise
+from dcrf_bench.audio.synthesis.timbres import improvise
 from dcrf_bench.tasks.f0.batches import Part
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, WHOLE_RANGE
 from dcrf_bench.tasks.f0.melody.clips import Clips

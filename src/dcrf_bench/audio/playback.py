@@ -1,8 +1,12 @@
-"""Pitch lines as plain tones, so that an answer can be heard."""
+"""Audio for a person to listen to: pitch tracks as plain tones, and MP3."""
+
+import io
 
 import numpy as np
+import soundfile
 
 PARTIALS = {1: 1, 2: 0.4, 3: 0.2}
+_MP3_COMPRESSION = 0.8  # 40 kbit/s at 16 kHz
 
 
 class Tones:
@@ -14,7 +18,7 @@ class Tones:
         self.first, self.phases = 0, np.zeros(len(midi))
 
     def play(self, samples: int) -> np.ndarray:
-        """The next samples of all voices, each with a fundamental of amplitude 1."""
+        """Return the next samples of all voices, each with a fundamental of amplitude 1."""
         frames = np.arange(self.steps.shape[1])
         places, audio = (self.first + np.arange(samples)) / self.hop, np.zeros(samples)
         nearest = np.rint(places).astype(int).clip(max=frames[-1])
@@ -30,7 +34,21 @@ class Tones:
 
 
 def _held(midi: np.ndarray) -> np.ndarray:
-    """A rest takes the pitch beside it, at which its fade is played."""
+    """Give the edge of a rest the pitch beside it, at which its fade is played."""
     for shift in (1, -1):
         midi = np.where(np.isnan(midi), np.roll(midi, shift, axis=1), midi)
     return np.nan_to_num(midi)
+
+
+def as_mp3(samples: np.ndarray, rate: int) -> bytes:
+    """Encode audio as MP3, which every browser plays. Equal samples give equal bytes."""
+    file = io.BytesIO()
+    soundfile.write(
+        file,
+        samples,
+        rate,
+        format="MP3",
+        bitrate_mode="CONSTANT",
+        compression_level=_MP3_COMPRESSION,
+    )
+    return file.getvalue()
