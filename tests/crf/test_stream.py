@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from dcrf_bench.crf import Band, Stream, soft_viterbi, viterbi
+from dcrf_bench.crf import DCRF, Arcs, Band, Stream, soft_viterbi, viterbi
 
 
 def whole(stream, scores):
@@ -32,6 +32,31 @@ def test_a_lag_past_the_end_gives_the_offline_answer_again_and_again(best_path):
     for scores in (torch.randn(3, 8, 5), torch.randn(1, 1, 5).double()):
         expected = (viterbi if best_path else soft_viterbi)(scores, transitions, **ends)
         assert_close(whole(stream, scores), expected)
+
+
+LAYERS = {
+    "matrix": lambda: {},
+    "toeplitz": lambda: {"toeplitz": True},
+    "band": lambda: {"initial": Band(torch.randn(3), -torch.rand(()))},
+    "arcs": lambda: {"initial": Arcs([0, 0, 1, 2, 3], [0, 1, 2, 3, 0], torch.randn(5))},
+}
+
+
+@pytest.mark.parametrize("assign", [False, True])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_a_sequence_is_decoded_with_the_layer_as_it_is_at_the_first_frame(kind, assign):
+    layer, second, third = (DCRF(4, boundaries=True, **LAYERS[kind]()) for _ in range(3))
+    for other in (second, third):
+        other.start.data, other.end.data = torch.randn(2, 4)
+    stream, scores = layer.stream(lag=9), torch.randn(2, 6, 4)
+    expected = second(scores)
+
+    layer.load_state_dict(second.state_dict(), assign=assign)
+    stream.push(scores[:, :2])
+    layer.load_state_dict(third.state_dict(), assign=assign)
+    layer.gamma = third.gamma = 0.5
+    assert_close(whole(stream, scores[:, 2:]), expected)
+    assert_close(whole(stream, scores), third(scores))
 
 
 def test_refused_frames_leave_it_as_it_was():

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from dcrf_bench.crf import arguments, functional
 from dcrf_bench.crf.arguments import Lengths
-from dcrf_bench.crf.stream import Stream
+from dcrf_bench.crf.stream import Model, Stream
 from dcrf_bench.crf.transitions import Arcs, Band, Transitions
 
 
@@ -152,8 +152,19 @@ class DCRF(nn.Module):
         return functional.sample(*inputs, generator=generator, **self._ends)
 
     def stream(self, lag: int = 10, *, best_path: bool = False) -> Stream:
-        """A decoder for frames that still arrive."""
-        return Stream(self.transitions, lag, gamma=self.gamma, best_path=best_path, **self._ends)
+        """Return a `Stream` that decodes each sequence with the layer as it is at its start."""
+        return _LayerStream(self, lag, best_path)
 
     def extra_repr(self) -> str:
         return f"{self.states}, gamma={self.gamma}, toeplitz={self.toeplitz}"
+
+
+class _LayerStream(Stream):
+    """Asks the layer anew for each sequence, since a layer may replace or rebuild its tensors."""
+
+    def __init__(self, layer: DCRF, lag: int, best_path: bool) -> None:
+        super().__init__(layer.transitions, lag, gamma=layer.gamma, best_path=best_path)
+        self._layer = layer
+
+    def _model(self) -> Model:
+        return Model(self._layer.transitions, self._layer.gamma, self._layer.start, self._layer.end)

@@ -21,11 +21,21 @@ class _Held(NamedTuple):
     answered: int  # 1 if its answer has been given, else 0
 
 
+class Model(NamedTuple):
+    """What a stream copies at the first frame of a sequence."""
+
+    transitions: Transitions
+    gamma: float
+    start: Tensor | None
+    end: Tensor | None
+
+
 class Stream:
     """Θ of each frame, given every frame up to `lag` after it. Memory does not grow with time.
 
     The answers do not depend on how the frames are divided among calls, and have no gradients.
-    The transitions are copied at the first frame of each sequence.
+    The transitions, `start` and `end` are copied at the first frame of each sequence, so a change
+    to them counts from the next sequence on.
 
     Args:
         transitions: Of any kind. Those that vary by frame are used up in order.
@@ -53,8 +63,8 @@ class Stream:
     ) -> None:
         arguments.check_count("lag", lag, least=0)
         arguments.check_gamma(gamma)
-        self._transitions, self._lag, self._gamma = transitions, lag, float(gamma)
-        self._best_path, self._start, self._end = best_path, start, end
+        self._given = Model(transitions, gamma, start, end)
+        self._lag, self._best_path = lag, best_path
         self._held: _Held | None = None
         self._window: Chain | None = None  # kept, so that the backend prepares for it once
 
@@ -86,7 +96,7 @@ class Stream:
         if held is None:
             raise ValueError("there is nothing to flush: no frame has been pushed")
         if self._end is not None:
-            held.scores[:, -1:] = _less_peaks(held.scores[:, -1:] + self._end.detach(), "the end")
+            held.scores[:, -1:] = _less_peaks(held.scores[:, -1:] + self._end, "the end")
         found, _ = self._decode(held.scores, held.first)
         return self._joined([found[:, held.answered :]], held.scores)
 
@@ -94,15 +104,22 @@ class Stream:
         """A copy of the window would no longer share its memory with what the backend prepared."""
         return vars(self) | {"_window": None}
 
+    def _model(self) -> Model:
+        return self._given
+
     def _begin(self, scores: Tensor) -> _Held:
+        transitions, gamma, start, end = self._model()
         (batch, _, states), device = scores.shape, scores.device
-        weights, arcs, extra = arguments.flatten(self._transitions, states, device)
+        weights, arcs, extra = arguments.flatten(transitions, states, device)
         if weights.ndim == 4 and len(weights) not in (1, batch):
             raise ValueError(
                 f"the transitions are for {len(weights)} items, but scores for {batch}"
             )
-        self._dtype = arguments.common_type(scores, weights, self._start, self._end)
-        dtype = arguments.type_for(self._gamma, self._dtype)
+        self._dtype = arguments.common_type(scores, weights, start, end)
+        dtype, self._gamma = arguments.type_for(gamma, self._dtype), float(gamma)
+        self._start, self._end = (
+            None if each is None else each.detach().clone() for each in (start, end)
+        )
         self._weights, self._window = weights.detach().to(dtype, copy=True), None
         self._graph = graph_of(self._weights, arcs, extra, states)
         self._by_frame = weights.ndim == 4 and weights.shape[1] != 1
@@ -116,7 +133,7 @@ class Stream:
             raise ValueError(f"the transitions are for {most} frames, but {seen + count} have come")
         scores = scores.to(held.scores.dtype)
         if seen == 0 and self._start is not None:
-            scores = torch.cat([scores[:, :1] + self._start.detach(), scores[:, 1:]], dim=1)
+            scores = torch.cat([scores[:, :1] + self._start, scores[:, 1:]], dim=1)
         return _less_peaks(scores, seen)
 
     def _decode(self, scores: Tensor, number: int) -> tuple[Tensor, Tensor]:
