@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.annotations import interpret, read_annotation, summarise
-from dcrf_bench.datasets.custom.rows import Hints
+from dcrf_bench.datasets.custom.annotations import read_annotation, summarise
+from dcrf_bench.datasets.custom.values import Hints
 
 TIMES = np.array([0.25, 0.75, 1.25, 1.75, 2.5])
 LABELS = [-1, 69, -1, 60, 62]
@@ -99,7 +99,7 @@ FORMS = {
 
 def labels(tmp_path, text, **hints):
     (tmp_path / "labels.csv").write_bytes(text.encode())
-    return read_annotation(tmp_path / "labels.csv", Hints(**hints)).at(TIMES).tolist()
+    return read_annotation(tmp_path / "labels.csv", Hints(**hints)).notes.at(TIMES).tolist()
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -173,19 +173,19 @@ def test_a_misspelt_hint_is_refused(tmp_path, hints):
 
 def test_a_pitch_vector_starts_at_twenty_milliseconds(tmp_path):
     (tmp_path / "a.pv").write_text("0 \n57.9108 \n0 \n")
-    notes = read_annotation(tmp_path / "a.pv")
+    notes = read_annotation(tmp_path / "a.pv").notes
     assert (*notes.start_seconds, *notes.end_seconds, *notes.pitches) == (0.03, 0.05, 58)
 
 
 def test_a_stray_low_frequency_is_read_as_written_with_a_remark(tmp_path):
     rows = [f"{n / 100}\t{8.427 if n == 150 else 3 if n == 151 else 440}\n" for n in range(300)]
     (tmp_path / "a.txt").write_text("".join(rows))
-    found = interpret(tmp_path / "a.txt")
+    found = read_annotation(tmp_path / "a.txt")
     assert found.notes.exactly_at([1.49, 1.5, 1.51]) == pytest.approx([69, 0.524, 0], abs=1e-3)
     assert "under 16 Hz in line 151, 152" in found.remark
     (tmp_path / "a.txt").write_text("".join(rows[100:200]))
     with pytest.raises(InputError, match="line 51") as refusal:
-        interpret(tmp_path / "a.txt")
+        read_annotation(tmp_path / "a.txt")
     assert "header" not in str(refusal.value).replace(str(tmp_path), "")
 
 
@@ -200,7 +200,7 @@ def test_the_threshold_is_used_and_files_that_agree_are_summed_up(tmp_path):
         paths, [NOTES, tracked("{},{},{}", "0.4"), *[tracked("{},{},{}")] * 3], strict=True
     ):
         path.write_text(text)
-    assert summarise((path, interpret(path, least_confidence=0.3)) for path in paths) == [
+    assert summarise((path, read_annotation(path, least_confidence=0.3)) for path in paths) == [
         f"{paths[0]}: read as notes (start end pitch) in seconds and MIDI numbers",
         f"{paths[1]} and 3 more: read as F0 (start pitch confidence) in seconds and hertz; "
         "a confidence under 0.3 is a rest, which takes 0% to 33% of the rows",

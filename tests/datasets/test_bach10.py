@@ -9,7 +9,7 @@ import soundfile
 from dcrf_bench.audio.grid import FeatureSettings
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from tests.fixtures import BACH10_SONGS, best_label_shift, cell_array, compute_song, write_bach10
 
@@ -131,7 +131,7 @@ def test_a_cut_file_is_named(root, ending, kept):
 def test_a_wrong_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="is not Bach10"):
         manifest(tmp_path)
-    with pytest.raises(InputError, match=r"dataset\.root or BACH10_PATH"):
+    with pytest.raises(InputError, match=r"dataset\.root: .*absent' is not a folder"):
         manifest(tmp_path / "absent")
 
 

@@ -7,7 +7,7 @@ from dcrf_bench.audio.grid import FeatureSettings
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import choralebricks
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from dcrf_bench.workflow.checks import check_needs
 from dcrf_bench.workflow.needs import needs_of

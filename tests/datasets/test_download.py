@@ -12,7 +12,7 @@ import pooch
 import pytest
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from dcrf_bench.workflow.jobs import DownloadJob
 from dcrf_bench.workflow.rules import download

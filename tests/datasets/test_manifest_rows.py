@@ -4,7 +4,8 @@ import pytest
 
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets.custom.annotations import read_annotation
-from dcrf_bench.datasets.custom.rows import Hints, read_rows
+from dcrf_bench.datasets.custom.loader import read_manifest
+from dcrf_bench.datasets.custom.values import Hints
 
 HEADER = ["song", "voice", "audio", "annotation"]
 
@@ -40,7 +41,8 @@ def write_workbook(path, **sheets):
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "manifest.csv").write_bytes(text.encode(encoding))
-    return read_rows(tmp_path / "manifest.csv", findings := Findings()), findings.notes
+    ((song, (row,)),) = read_manifest(tmp_path / "manifest.csv", findings := Findings()).items()
+    return song, row, findings.notes
 
 
 @pytest.mark.parametrize(
@@ -52,19 +54,20 @@ def read(tmp_path, text, encoding="utf-8"):
     ],
 )
 def test_a_few_accented_letters_come_out_right(tmp_path, song, encoding):
-    (row,), notes = read(tmp_path, f"{','.join(HEADER)}\r\n{song},a,{song}.wav,a.csv\r\n", encoding)
-    assert (row.song, row.audio.name) == (song, f"{song}.wav")
+    text = f"{','.join(HEADER)}\r\n{song},a,{song}.wav,a.csv\r\n"
+    name, row, notes = read(tmp_path, text, encoding)
+    assert (name, row.audio.name) == (song, f"{song}.wav")
     assert len(notes) == encoding.startswith("cp")
 
 
 def test_a_wrong_guess_of_the_code_page_is_shown(tmp_path):
-    (row,), (note,) = read(tmp_path, f"{','.join(HEADER)}\nDvořák,a,a.wav,a.csv\n", "cp1250")
-    assert f"it has “{row.song}”. If that is misspelt" in note
+    song, _, (note,) = read(tmp_path, f"{','.join(HEADER)}\nDvořák,a,a.wav,a.csv\n", "cp1250")
+    assert f"it has “{song}”. If that is misspelt" in note
 
 
 def test_hints_are_read_and_a_users_own_columns_are_not(tmp_path):
     header = "song,voice,audio,annotation,track,Annotation units"
-    (row,), _ = read(tmp_path, f"{header}\nAir,a,a.wav,a.mid,7,ms\n")
+    _, row, _ = read(tmp_path, f"{header}\nAir,a,a.wav,a.mid,7,ms\n")
     assert row.hints == Hints(units="ms")
 
 
@@ -77,10 +80,10 @@ def test_a_workbook_is_read_like_text(tmp_path):
         high=[header, [0.1, 1, 69]],
         low=[header, [0.1, 1, 48]],
     )
-    (row,) = read_rows(path, Findings())
-    assert (row.song, row.voice) == ("12", "flûte")
+    (row,) = read_manifest(path, Findings())["12"]
+    assert row.voice == "flûte"
     with pytest.raises(InputError, match=r"annotation_track to one of: 1 \(high\), 2 \(low\)"):
         read_annotation(path)
     (tmp_path / "low.csv").write_text("start,end,midi\n0.1,1,48\n")
-    low = read_annotation(path, Hints(track="low"))
-    assert low.to_bytes() == read_annotation(tmp_path / "low.csv").to_bytes()
+    low = read_annotation(path, Hints(track="low")).notes
+    assert low.to_bytes() == read_annotation(tmp_path / "low.csv").notes.to_bytes()

@@ -5,7 +5,7 @@ import pytest
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.custom.annotations import read_annotation
-from dcrf_bench.datasets.custom.rows import Hints
+from dcrf_bench.datasets.custom.values import Hints
 
 # At 50 ticks a beat and 120 beats a minute, hex 32 is half a second.
 TUNE = "32 904540 32 804500 32 903c40 32 803c00"
@@ -21,7 +21,7 @@ def write(tmp_path, *tracks, division=50):
 
 
 def notes(path, track=""):
-    found = read_annotation(path, Hints(track=track))
+    found = read_annotation(path, Hints(track=track)).notes
     return list(zip(found.start_seconds, found.end_seconds, found.pitches, strict=True))
 
 

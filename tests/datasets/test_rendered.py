@@ -13,7 +13,7 @@ from dcrf_bench.audio.synthesis.performance import PlayedNote, conduct, perform
 from dcrf_bench.audio.synthesis.scores import read_score
 from dcrf_bench.audio.synthesis.synthesiser import synthesise
 from dcrf_bench.datasets import rendered
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from tests.fixtures import best_label_shift, compute_song
 
@@ -99,7 +99,7 @@ def test_harmonics_above_half_the_sample_rate_do_not_fold_back():
 LISTING = """
 import sys
 from dcrf_bench.datasets import bach10, choralebricks
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 
 print(build_manifest(DatasetSettings(name="rendered"), SplitSettings()).model_dump_json())

@@ -10,6 +10,7 @@ import soundfile
 
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import speech
+from dcrf_bench.datasets.language import read_lexicon
 from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.tasks.speech.settings import SpeechDatasetSettings
 from dcrf_bench.workflow.checks import check_needs
@@ -166,14 +167,14 @@ def test_a_speakers_folder_may_be_a_link(root, tmp_path):
 @pytest.mark.parametrize("weight", ["1", "2.5e-05", "0,5", "-0.69", "1 0.2 1.17 2"])
 def test_a_number_before_the_phones_is_a_probability(tmp_path, weight):
     (tmp_path / "a.dic").write_text(f"go {weight} G OW\nno N OW\n")
-    assert speech.read_lexicon(tmp_path / "a.dic") == {"go": [("G", "OW")], "no": [("N", "OW")]}
+    assert read_lexicon(tmp_path / "a.dic") == {"go": [("G", "OW")], "no": [("N", "OW")]}
 
 
 @pytest.mark.parametrize("weight", ["", "1"])
 def test_digits_may_be_phones(tmp_path, weight):
     (tmp_path / "a.dic").write_text(f"eux {weight} 2\ndeux {weight} d 2\nty {weight} t 1\n")
     expected = {"eux": [("2",)], "deux": [("d", "2")], "ty": [("t", "1")]}
-    assert speech.read_lexicon(tmp_path / "a.dic") == expected
+    assert read_lexicon(tmp_path / "a.dic") == expected
 
 
 def test_punctuation_goes_unless_it_is_part_of_the_word(root):

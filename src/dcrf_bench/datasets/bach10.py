@@ -1,6 +1,6 @@
 """Bach10: ten chorales, each part recorded alone on violin, clarinet, saxophone or bassoon."""
 
-import zlib
+import io
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,9 @@ import scipy.io
 from dcrf_bench.audio.synthesis.scores import VOICES
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
-from dcrf_bench.datasets.stems import Stem, root_of
+from dcrf_bench.datasets.roots import root_of
+from dcrf_bench.datasets.stems import Stem
+from dcrf_bench.datasets.tables import read_bytes
 from dcrf_bench.datasets.tracks import Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -20,14 +22,14 @@ CREDIT = (
 )
 
 _INSTRUMENTS = ("violin", "clarinet", "saxophone", "bassoon")
-_SPELLING_IN_FILES = {"saxophone": "saxphone"}
+_IN_FILES = ("violin", "clarinet", "saxphone", "bassoon")  # as the makers spell them
 _SAME_TUNE = {"08": "07"}
 _FIRST_FRAME_SECONDS = 0.023
 _HOP_SECONDS = 0.01
 
 
 def release(dataset: DatasetSettings) -> str:
-    """Copies differ only in their sample rate."""
+    """Return the sample rate, which is all that copies differ in."""
     stem = _stems(_song_folders(dataset)[0], dataset)[0]
     return f"{stem.read().sample_rate / 1000:g} kHz"
 
@@ -54,40 +56,22 @@ def _song_folders(dataset: DatasetSettings) -> list[Path]:
 
 
 def _stems(folder: Path, dataset: DatasetSettings) -> list[Stem]:
-    def file(ending: str) -> Path:
-        return folder / f"{folder.name}-{ending}"
-
+    start = folder / folder.name
     if dataset.labels == "notes":
-        parts = _read_notes(file("GTNotes.mat"))
+        parts = _read_notes(Path(f"{start}-GTNotes.mat"))
     else:
-        parts = _read_f0(file("GTF0s.mat"))
+        parts = _read_f0(Path(f"{start}-GTF0s.mat"))
     return [
-        Stem(
-            name,
-            voice,
-            name,
-            file(f"{_SPELLING_IN_FILES.get(name, name)}.wav"),
-            notes,
-            dataset.labels,
-        )
-        for name, voice, notes in zip(_INSTRUMENTS, VOICES, parts, strict=True)
+        Stem(name, voice, name, Path(f"{start}-{file}.wav"), notes, dataset.labels)
+        for name, file, voice, notes in zip(_INSTRUMENTS, _IN_FILES, VOICES, parts, strict=True)
     ]
 
 
 def _read_variable(path: Path, name: str) -> np.ndarray:
-    if not path.is_file():
-        raise InputError(f"cannot read {path}: No such file")
+    file = io.BytesIO(read_bytes(path))
     try:
-        variables = scipy.io.loadmat(path)
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        IndexError,
-        NotImplementedError,
-        zlib.error,
-        scipy.io.matlab.MatReadError,
-    ) as error:
+        variables = scipy.io.loadmat(file)
+    except Exception as error:  # SciPy has seven kinds of error for a damaged file
         raise InputError(f"cannot read {path} as a MATLAB file: {error}") from error
     if name not in variables:
         raise InputError(f"{path} has no variable {name}")

@@ -9,10 +9,10 @@ import numpy as np
 
 from dcrf_bench.audio.synthesis.scores import VOICES, Voice
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.archive import Archive
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi
-from dcrf_bench.datasets.stems import Stem, root_of
-from dcrf_bench.datasets.tables import CsvTable, read_table
+from dcrf_bench.datasets.roots import Archive, root_of
+from dcrf_bench.datasets.stems import Stem
+from dcrf_bench.datasets.tables import Table, read_table
 from dcrf_bench.datasets.tracks import Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -66,13 +66,13 @@ def release(dataset: DatasetSettings) -> str:
     version = _top_folder(dataset) / "VERSION"
     if version.is_file():
         return version.read_text(encoding="utf-8-sig", errors="replace").strip()
-    return "1.0.x" if "voice" in _track_table(dataset, "path_notes").columns else "1.1.x"
+    return "1.0.x" if "voice" in _track_table(dataset, "notes").columns else "1.1.x"
 
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
     songs = [
         Song(song_id, song_id, [stem.entry() for stem in _stems(dataset, song_id)])
-        for song_id in _listed_tracks(dataset, _labels_column(dataset))
+        for song_id in _listed_tracks(dataset, dataset.labels)
     ]
     played = {track.instrument for song in songs for track in song.tracks}
     # Only a warning: an instrument's name describes a track, but no result depends on it.
@@ -95,22 +95,17 @@ def _top_folder(dataset: DatasetSettings) -> Path:
     )
 
 
-def _labels_column(dataset: DatasetSettings) -> str:
-    return "path_notes" if dataset.labels == "notes" else "path_f0"
-
-
-def _track_table(dataset: DatasetSettings, labels_column: str) -> CsvTable:
-    layouts = [
-        ("song_id", voice, "instrument", "path_audio", labels_column) for voice in ("part", "voice")
-    ]
+def _track_table(dataset: DatasetSettings, labels: str) -> Table:
+    files = "path_audio", "path_notes" if labels == "notes" else "path_f0"
+    layouts = [("song_id", voice, "instrument", *files) for voice in ("part", "voice")]
     return read_table(_top_folder(dataset) / TRACK_LIST, *layouts)
 
 
-def _listed_tracks(dataset: DatasetSettings, labels_column: str) -> dict[str, dict[str, _Listed]]:
-    """By song and track name. The folders cannot be trusted for this: they have stray files."""
-    table = _track_table(dataset, labels_column)
+def _listed_tracks(dataset: DatasetSettings, labels: str) -> dict[str, dict[str, _Listed]]:
+    """Return the tracks by song and name, from the table, since the folders have stray files."""
+    table = _track_table(dataset, labels)
     songs: dict[str, dict[str, _Listed]] = {}
-    for line, (song_id, voice, instrument, audio, labels) in table.rows.items():
+    for line, (song_id, voice, instrument, audio, annotation) in table.rows.items():
         where = f"{table.path}, line {line}"
         folder = table.path.parent / song_id
         if not folder.is_dir():
@@ -122,7 +117,7 @@ def _listed_tracks(dataset: DatasetSettings, labels_column: str) -> dict[str, di
             _voice(voice, where),
             _INSTRUMENTS.get(instrument.lower(), instrument.lower()),
             folder / "tracks_normalized" / audio,
-            folder / "annotations" / labels,
+            folder / "annotations" / annotation,
         )
     if not songs:
         raise InputError(f"{table.path} lists no tracks")
@@ -130,7 +125,7 @@ def _listed_tracks(dataset: DatasetSettings, labels_column: str) -> dict[str, di
 
 
 def _voice(cell: str, where: str) -> Voice:
-    """Release 1.0 numbers the voices, and 1.1 names them."""
+    """Return the voice, which release 1.0 numbers and 1.1 names."""
     for number, voice in enumerate(VOICES, start=1):
         with suppress(ValueError):
             if cell.upper() == voice or float(cell) == number:
@@ -139,7 +134,7 @@ def _voice(cell: str, where: str) -> Voice:
 
 
 def _stems(dataset: DatasetSettings, song_id: str) -> list[Stem]:
-    songs = _listed_tracks(dataset, _labels_column(dataset))
+    songs = _listed_tracks(dataset, dataset.labels)
     if song_id not in songs:
         raise InputError(f"there is no song {song_id!r}. The songs are {', '.join(sorted(songs))}")
     stems = []
@@ -148,7 +143,7 @@ def _stems(dataset: DatasetSettings, song_id: str) -> list[Stem]:
             notes = _read_notes(track.labels)
         elif (song_id, name) == _WRONG_F0_IN_1_0 and release(dataset).startswith("1.0"):
             _log.warning("%s is known to be wrong in release 1.0: using its notes", track.labels)
-            notes = _read_notes(_listed_tracks(dataset, "path_notes")[song_id][name].labels)
+            notes = _read_notes(_listed_tracks(dataset, "notes")[song_id][name].labels)
         else:
             notes = _read_f0(track.labels)
         stems.append(Stem(name, track.voice, track.instrument, track.audio, notes, dataset.labels))
@@ -171,8 +166,5 @@ def _read_f0(path: Path) -> Notes:
 
 
 def _to_midi(hz: np.ndarray) -> np.ndarray:
-    """Fractional pitch, or 0 where there is none."""
-    pitched = hz >= _LOWEST_F0_HZ
-    midi = np.zeros_like(hz)
-    midi[pitched] = hz_to_midi(hz[pitched])
-    return midi
+    """Return fractional MIDI pitches, with 0 where there is none."""
+    return np.where(hz >= _LOWEST_F0_HZ, hz_to_midi(hz.clip(min=_LOWEST_F0_HZ)), 0)

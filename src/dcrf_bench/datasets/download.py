@@ -1,4 +1,4 @@
-"""Downloading a dataset, so that part of a download can never pass for the whole."""
+"""Downloads a dataset, so that part of a download can never pass for the whole."""
 
 import shutil
 import sys
@@ -13,7 +13,7 @@ import requests
 from filelock import FileLock
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.archive import Archive
+from dcrf_bench.datasets.roots import Archive
 from dcrf_bench.settings.logins import hidden
 
 _RECEIPT = "download.md5"
@@ -26,7 +26,7 @@ _BUSY = 429, 500, 502, 503, 504
 def fetch(archive: Archive, folder: Path) -> None:
     """Download and unpack the archive, so that `folder` can be the dataset's root.
 
-    Does nothing if this archive is there already, and never overwrites anything else.
+    It does nothing if this archive is there already, and never overwrites anything else.
     """
     folder, md5 = folder.resolve(), archive.md5
     target = folder / archive.top_folder
@@ -87,7 +87,7 @@ def _transfer(url: str, file: str) -> None:
 
 
 def _cause(error: BaseException) -> str:
-    """Never the text of an error of `requests`, which quotes the address or parts of it."""
+    """Name the cause without the text of `requests`, which quotes the address and its login."""
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"the server answered {error.response.status_code} {error.response.reason}"
     kind = type(error).__name__
@@ -97,7 +97,7 @@ def _cause(error: BaseException) -> str:
 
 
 def _unpack(file: Path, archive: Archive) -> Path:
-    """Return the folder that has the marker."""
+    """Unpack the zip file, and return the folder in it that has the marker."""
     contents, url = file.with_name("contents"), hidden(archive.url)
     try:
         with zipfile.ZipFile(file) as packed:

@@ -1,6 +1,5 @@
 """Pitch annotations, and the label that they give each frame."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,51 +19,47 @@ class Notes:
 
     start_seconds: np.ndarray
     end_seconds: np.ndarray
-    pitches: np.ndarray  # int16: MIDI
-    unrounded: np.ndarray | None = None
+    unrounded: np.ndarray  # fractional MIDI pitches
     source: str = ""  # what a message calls them, such as their file
     last_row_seconds: float | None = None  # known only for F0 that has rows in its rests
 
+    @property
+    def pitches(self) -> np.ndarray:
+        return np.rint(self.unrounded).astype(np.int16)
+
     def at(self, seconds: np.ndarray) -> np.ndarray:
-        """The pitch at each of these rising times, or INACTIVE. In an overlap the later wins."""
-        labels = np.full(len(seconds), INACTIVE, dtype=np.int16)
-        for frames, pitch in zip(self._frames(seconds), self.pitches, strict=True):
-            labels[frames] = pitch
-        return labels
+        """Return the pitch at each rising time, or INACTIVE. In an overlap the later note wins."""
+        return self._sample(seconds, self.pitches, np.int16(INACTIVE))
 
     def exactly_at(self, seconds: np.ndarray) -> np.ndarray:
-        """Likewise, but not rounded, and with 0 in a rest."""
-        labels = np.zeros(len(seconds), np.float32)
-        for frames, pitch in zip(self._frames(seconds), self._exact, strict=True):
-            labels[frames] = pitch
-        return labels
+        """Return the unrounded pitch at each rising time, or 0 in a rest."""
+        return self._sample(seconds, self.unrounded, np.float32(0))
 
     def to_bytes(self, exact: bool = False) -> bytes:
-        """The content to digest: the same however the annotation file was saved."""
-        pitches = self._exact.round(4) if exact else self.pitches
+        """Return the content to digest, which is the same however the file was saved."""
+        pitches = self.unrounded.round(4) if exact else self.pitches
         return np.array([self.start_seconds, self.end_seconds, pitches], "<f8").tobytes()
 
     @property
-    def _exact(self) -> np.ndarray:
-        return self.pitches if self.unrounded is None else self.unrounded
+    def overlap(self) -> float:
+        """The share of the notes' time in which an earlier note still sounds."""
+        starts, ends = self.start_seconds, self.end_seconds
+        shared = np.minimum(np.maximum.accumulate(ends)[:-1], ends[1:]) - starts[1:]
+        return float(shared.clip(min=0).sum() / max((ends - starts).sum(), 1e-9))
 
-    def _frames(self, seconds: np.ndarray) -> Iterator[slice]:
+    def _sample(self, seconds: np.ndarray, pitches: np.ndarray, rest: np.number) -> np.ndarray:
+        labels = np.full(len(seconds), rest)
         firsts, stops = np.searchsorted(seconds, [self.start_seconds, self.end_seconds])
-        return map(slice, firsts, stops)
+        for first, stop, pitch in zip(firsts, stops, pitches, strict=True):
+            labels[first:stop] = pitch
+        return labels
 
 
-NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0, np.int16))
-
-
-def overlap(notes: Notes) -> float:
-    """The share of the notes' time in which an earlier note still sounds."""
-    starts, ends = notes.start_seconds, notes.end_seconds
-    shared = np.minimum(np.maximum.accumulate(ends)[:-1], ends[1:]) - starts[1:]
-    return float(shared.clip(min=0).sum() / max((ends - starts).sum(), 1e-9))
+NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0))
 
 
 def hz_to_midi(hz: np.ndarray) -> np.ndarray:
-    """Fractional MIDI pitch on the A4 = 440 Hz grid. Takes positive frequencies."""
+    """Return the fractional MIDI pitch of positive frequencies, with A4 at 440 Hz."""
     return 69 + 12 * np.log2(hz / 440)
 
 
@@ -73,7 +68,7 @@ def midi_to_hz(midi: np.ndarray) -> np.ndarray:
 
 
 def from_notes(starts: ArrayLike, ends: ArrayLike, midi: ArrayLike, source: str) -> Notes:
-    """Notes from times in seconds and fractional MIDI pitches. Errors name `source`."""
+    """Make notes from times in seconds and fractional MIDI pitches. Errors name `source`."""
     start, end, pitch = (np.asarray(values, dtype=np.float64) for values in (starts, ends, midi))
     usable = np.isfinite(start) & np.isfinite(end) & (start <= end) & (pitch > 0) & (pitch <= 127)
     if not usable.all():
@@ -84,8 +79,7 @@ def from_notes(starts: ArrayLike, ends: ArrayLike, midi: ArrayLike, source: str)
         )
     order = np.argsort(start, kind="stable")
     # To the microsecond, so that rounding error cannot decide a frame that lies on a boundary.
-    start, end, pitch = start[order].round(6), end[order].round(6), pitch[order]
-    return Notes(start, end, np.rint(pitch).astype(np.int16), pitch, source)
+    return Notes(start[order].round(6), end[order].round(6), pitch[order], source)
 
 
 def from_f0(seconds: np.ndarray, midi: np.ndarray, source: str) -> Notes:

@@ -21,7 +21,7 @@ class SongEntry(BaseModel):
 
 
 class Manifest(BaseModel):
-    """Holds no path, so that results can be shared."""
+    """A dataset's songs. It holds no path, so that results can be shared."""
 
     dataset: str
     release: str

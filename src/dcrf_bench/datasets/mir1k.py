@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
-from dcrf_bench.datasets.stems import Stem, root_of
+from dcrf_bench.datasets.labels import NO_NOTES, Notes, from_f0
+from dcrf_bench.datasets.roots import root_of
+from dcrf_bench.datasets.stems import Stem
 from dcrf_bench.datasets.tracks import BACKING, Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -23,7 +24,7 @@ _HOP_SECONDS = 0.02
 
 
 def release(dataset: DatasetSettings) -> str:
-    """The whole has 1,000 clips."""
+    """Count the clips, of which the whole dataset has 1,000."""
     return f"of {sum(map(len, _clips(dataset).values())):,} clips"
 
 
@@ -39,6 +40,7 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
 
 
 def _clips(dataset: DatasetSettings) -> dict[str, list[Path]]:
+    """Return each singer's audio files."""
     if dataset.labels != "hertz":
         raise InputError("MIR-1K has only one labelled voice, so it needs `task: melody`")
     root, singers = root_of(dataset), dict[str, list[Path]]()
@@ -55,10 +57,9 @@ def _clips(dataset: DatasetSettings) -> dict[str, list[Path]]:
 
 def _stems(clip: Path) -> list[Stem]:
     notes = _read_pitches(clip.parents[1] / "PitchLabel" / f"{clip.stem}.pv")
-    silent = from_notes([], [], [], "")
     return [
         Stem(clip.stem, "lead", "voice", clip, notes, "hertz", channel=1),
-        Stem(f"{clip.stem} {BACKING}", BACKING, BACKING, clip, silent, "hertz", channel=0),
+        Stem(f"{clip.stem} {BACKING}", BACKING, BACKING, clip, NO_NOTES, "hertz", channel=0),
     ]
 
 

@@ -27,7 +27,7 @@ _FERMATA_ENDS = (4, 9)  # in beats
 
 
 def play_phrase(players: Mapping[Voice, Instrument], sample_rate: int) -> list[Recording]:
-    """A track for each of these voices, at RMS 1. They are the same every time."""
+    """Return a track for each of these voices, at RMS 1. They are the same every time."""
     parts = {voice: _part(voice) for voice in VOICES}
     score = Score(parts, [note for note in parts["S"] if note.end_beats in _FERMATA_ENDS])
     tempo, tracks = conduct(score, np.random.default_rng(0)), []

@@ -29,7 +29,7 @@ from dcrf_bench.datasets import mir1k
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.labels import from_f0
 from dcrf_bench.datasets.manifest import TrackEntry
-from dcrf_bench.datasets.stems import root_of
+from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.tracks import BACKING, Recording, Song
 from dcrf_bench.settings.fields import Settings
 from dcrf_bench.settings.run import DatasetSettings
@@ -109,6 +109,7 @@ def _casting(
 
 
 def _players(dataset: DatasetSettings, bwv: int) -> dict[str, _Choice]:
+    """Return what chooses a phrase's player, for each kind of take."""
     singers = [_singer(name) for name in _singers_of(bwv, _singers(dataset))]
 
     def nearest(pitch: float, random: Generator) -> Player:
@@ -153,12 +154,13 @@ def singers_dataset() -> DatasetSettings:
 
 
 def _singers(dataset: DatasetSettings) -> dict[str, str]:
-    """Each with the digests of their clips."""
+    """Return each singer's name with the digests of their clips."""
     songs = mir1k.list_songs(singers_dataset()) if dataset.own(QuartetSettings).singers else []
     return {song.id: "".join(track.digest for track in song.tracks) for song in songs}
 
 
 def _singers_of(bwv: int, singers: dict[str, str]) -> list[str]:
+    """Draw a chorale's singers from those of its split."""
     own = next((names for names, chorales in _KEPT_APART.items() if bwv in chorales), None)
     apart = {name for names in _KEPT_APART for name in names}
     names = [name for name in singers if (name in own if own else name not in apart)]
@@ -169,11 +171,10 @@ def _singers_of(bwv: int, singers: dict[str, str]) -> list[str]:
 
 
 def _singer(name: str) -> Singer:
+    """Cut the held notes out of a singer's clips."""
     clips = [clip for clip in mir1k.read_song(singers_dataset(), name, 0) if clip.voice != BACKING]
     rate = clips[0].sample_rate
-    times = (
-        np.arange(0, len(clip.samples) / rate - LABEL_SECONDS, LABEL_SECONDS) for clip in clips
-    )
+    times = (np.arange(0, clip.seconds - LABEL_SECONDS, LABEL_SECONDS) for clip in clips)
     tones = (
         Tone(clip.samples, clip.notes.exactly_at(at)) for clip, at in zip(clips, times, strict=True)
     )

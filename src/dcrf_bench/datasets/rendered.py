@@ -22,11 +22,6 @@ CREDIT = (
 )
 
 
-class _Chorale(NamedTuple):
-    bwv: str
-    phrases: int  # as many as fill eight bars
-
-
 class _Player(NamedTuple):
     voice: Voice
     instrument: band.Instrument
@@ -36,18 +31,18 @@ class _Player(NamedTuple):
         return f"{self.voice}_{self.instrument.name}"
 
 
-# Ten different tunes, none of which is in Bach10 or ChoraleBricks.
+# BWV numbers, each with the phrases that fill eight bars. No tune is in Bach10 or ChoraleBricks.
 _CHORALES = {
-    "bwv026-AchWieNichtig": _Chorale("26.6", 5),
-    "bwv036-NunKommDerHeidenHeiland": _Chorale("36.8-2", 4),
-    "bwv048-HerrJesuChristDuHoechstesGut": _Chorale("48.7", 4),
-    "bwv086-EsIstDasHeil": _Chorale("86.6", 4),
-    "bwv151-LobtGottIhrChristen": _Chorale("151.5", 4),
-    "bwv244-OHauptVollBlut": _Chorale("244.54", 4),
-    "bwv302-EinFesteBurg": _Chorale("302", 5),
-    "bwv332-HerrJesuChristDichZuUnsWend": _Chorale("332", 4),
-    "bwv358-JesuMeineFreude": _Chorale("358", 4),
-    "bwv386-NunDanketAlleGott": _Chorale("386", 4),
+    "bwv026-AchWieNichtig": ("26.6", 5),
+    "bwv036-NunKommDerHeidenHeiland": ("36.8-2", 4),
+    "bwv048-HerrJesuChristDuHoechstesGut": ("48.7", 4),
+    "bwv086-EsIstDasHeil": ("86.6", 4),
+    "bwv151-LobtGottIhrChristen": ("151.5", 4),
+    "bwv244-OHauptVollBlut": ("244.54", 4),
+    "bwv302-EinFesteBurg": ("302", 5),
+    "bwv332-HerrJesuChristDichZuUnsWend": ("332", 4),
+    "bwv358-JesuMeineFreude": ("358", 4),
+    "bwv386-NunDanketAlleGott": ("386", 4),
 }
 
 # For each voice, how many play it, and the instruments that they are drawn from. Most
@@ -68,19 +63,13 @@ def release(dataset: DatasetSettings) -> str:
 
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
-    songs = []
-    for song_id in _CHORALES:
-        tracks = [
-            TrackEntry(
-                name=player.name,
-                voice=player.voice,
-                instrument=player.instrument.name,
-                digest=_digest(song_id, player),
-            )
-            for player in _players(song_id)
-        ]
-        songs.append(Song(song_id, song_id, tracks))
-    return songs
+    def entry(song_id: str, player: _Player) -> TrackEntry:
+        instrument, digest = player.instrument.name, _digest(song_id, player)
+        return TrackEntry(
+            name=player.name, voice=player.voice, instrument=instrument, digest=digest
+        )
+
+    return [Song(song, song, [entry(song, each) for each in _players(song)]) for song in _CHORALES]
 
 
 def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
@@ -104,8 +93,8 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
 
 
 def _digest(song_id: str, player: _Player) -> str:
-    """A track follows from its score and its name."""
-    score = corpus_file(_CHORALES[song_id].bwv).read_bytes()
+    """Digest the score and the name, from which a track follows."""
+    score = corpus_file(_CHORALES[song_id][0]).read_bytes()
     return hashlib.sha256(score + f"{song_id}/{player.name}".encode()).hexdigest()
 
 

@@ -1,11 +1,11 @@
-"""Where a dataset's files are."""
+"""Finds a dataset's files: in the folder that the user names, or in a download."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from dcrf_bench.common.digests import folder_stamp, stamp
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.archive import Archive
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.tracks import loader_of
 from dcrf_bench.settings.run import DatasetSettings
@@ -13,21 +13,30 @@ from dcrf_bench.settings.run import DatasetSettings
 DOWNLOADS = Path("data")
 
 
+class Archive(NamedTuple):
+    url: str
+    md5: str
+    top_folder: str
+    marker: str  # a file that the top folder must have
+
+
 def named_root(dataset: DatasetSettings) -> Path | None:
-    """The folder or manifest that the settings or the environment name, if it takes one."""
+    """Return the folder or file that the user names, or None if it is rendered or downloaded."""
     entry = DATASETS[dataset.name]
     if entry.root_variable is None:
         return None
     named = dataset.root or os.environ.get(entry.root_variable)
-    file = getattr(loader_of(dataset), "ROOT_FILE", None)
-    kind = getattr(loader_of(dataset), "ROOT_KIND", "manifest")
-    if not named:
-        if hasattr(loader_of(dataset), "DOWNLOAD"):
-            return None
+    return root_of(dataset) if named or not hasattr(loader_of(dataset), "DOWNLOAD") else None
+
+
+def root_of(dataset: DatasetSettings) -> Path:
+    """Return the folder or file that the settings or the environment name. It must exist."""
+    entry, loader = DATASETS[dataset.name], loader_of(dataset)
+    file, kind = getattr(loader, "ROOT_FILE", None), getattr(loader, "ROOT_KIND", "manifest")
+    if not (named := dataset.root or os.environ.get(entry.root_variable or "")):
         wanted = f"your {kind}" if file else f"the {entry.title} folder"
         raise InputError(f"dataset.root: name {wanted} there, or in {entry.root_variable}")
-    root = Path(named).expanduser()
-    key = "dataset.root" if dataset.root else entry.root_variable
+    root, key = Path(named).expanduser(), "dataset.root" if dataset.root else entry.root_variable
     if file:
         root = root / file if root.is_dir() else root
         if not root.is_file():
@@ -38,12 +47,13 @@ def named_root(dataset: DatasetSettings) -> Path | None:
 
 
 def root_stamp(dataset: DatasetSettings, root: Path) -> str:
+    """Return a stamp that changes whenever one of the dataset's files does."""
     listed = getattr(loader_of(dataset), "listed_files", None)
     return stamp(listed(root)) if listed else folder_stamp(root)
 
 
 def without_folders(text: str, dataset: DatasetSettings, root: Path) -> str:
-    """For results, which are shared, and so name none of the user's folders."""
+    """Return the text without the user's folders, since results are shared."""
     listed = getattr(loader_of(dataset), "listed_files", lambda root: [root])
     for path in sorted(set(listed(root)), key=lambda path: -len(str(path))):
         inside = path.is_relative_to(root.parent)
@@ -52,6 +62,7 @@ def without_folders(text: str, dataset: DatasetSettings, root: Path) -> str:
 
 
 def archive_of(dataset: DatasetSettings) -> Archive:
+    """Return the dataset's download, with any address and checksum from the settings."""
     usual: Archive = vars(loader_of(dataset))["DOWNLOAD"]
     return usual._replace(url=dataset.url or usual.url, md5=dataset.md5 or usual.md5)
 

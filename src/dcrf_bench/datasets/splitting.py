@@ -1,14 +1,32 @@
-"""Which songs are for training, validation and test."""
+"""Shares out a dataset's songs among training, validation and test, and lists them."""
 
+import logging
 import unicodedata
 from collections.abc import Mapping
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.manifest import Split
-from dcrf_bench.settings.run import SplitSettings
+from dcrf_bench.datasets.manifest import Manifest, SongEntry, Split
+from dcrf_bench.datasets.tracks import loader_of
+from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 
 _TEST_TENTHS, _VALIDATION_TENTHS = 3, 1
 _SPLITS: tuple[Split, ...] = ("test", "validation", "train")
+
+
+def build_manifest(dataset: DatasetSettings, split: SplitSettings) -> Manifest:
+    """List and digest the tracks, and split the songs. This decodes no audio."""
+    loader = loader_of(dataset)
+    songs = sorted(loader.list_songs(dataset), key=lambda song: song.id)
+    splits = assign_splits({song.id: song.tune for song in songs}, split)
+    if unused := [song.id for song in songs if song.id not in splits]:
+        logging.getLogger(__name__).warning("In no split, so not used: %s", ", ".join(unused))
+    used = [song for song in songs if song.id in splits]
+    return Manifest(
+        dataset=dataset.name,
+        release=loader.release(dataset),
+        credit=loader.CREDIT if isinstance(loader.CREDIT, str) else loader.CREDIT[dataset.name],
+        songs=[SongEntry(id=song.id, split=splits[song.id], tracks=song.tracks) for song in used],
+    )
 
 
 def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
@@ -83,6 +101,7 @@ def _same_tune(tunes: Mapping[str, str], song: str) -> list[str]:
 
 
 def _listed(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
+    """Return the split of each song that the settings list."""
     # A Mac saves "é" in a folder's name as two characters, and a keyboard types it as one.
     ids = {unicodedata.normalize("NFC", song): song for song in tunes}
     named = {

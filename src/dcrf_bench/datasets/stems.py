@@ -1,4 +1,4 @@
-"""Tracks whose audio is a file."""
+"""Digests and reads a track whose audio is a file."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,23 +9,9 @@ import numpy as np
 from dcrf_bench.audio.reading import decoding_mark, read_blocks, read_mono
 from dcrf_bench.common.digests import stamp
 from dcrf_bench.common.errors import ChangedWhileRunning, InputError
-from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.labels import Notes
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.tracks import Recording
-from dcrf_bench.settings.run import DatasetSettings
-
-
-def root_of(dataset: DatasetSettings) -> Path:
-    """The folder that the user named."""
-    known = DATASETS[dataset.name]
-    advice = f"name the {known.title} folder with dataset.root or {known.root_variable}"
-    if dataset.root is None:
-        raise InputError(f"no folder is set: {advice}")
-    root = Path(dataset.root).expanduser()
-    if not root.exists():
-        raise InputError(f"{root} is not a folder: {advice}")
-    return root
 
 
 @dataclass(frozen=True)
@@ -39,6 +25,7 @@ class Stem:
     channel: int | None = None  # of two; by default, the mean of all
 
     def entry(self) -> TrackEntry:
+        """Return its entry in a manifest, without decoding the audio."""
         try:
             with self.audio.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")

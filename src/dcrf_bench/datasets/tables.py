@@ -1,4 +1,4 @@
-"""Reading tables: CSV files, however a spreadsheet has saved them, and workbooks."""
+"""Reads workbooks, and CSV files however a spreadsheet has saved them."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -24,7 +24,7 @@ UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 CODE_PAGES = ("cp1252", "cp1251", "cp932", "cp949", "gb18030")
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
 _LONGEST_HEADER = 100_000  # the csv module refuses a longer cell
-NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)?|\.\d+|\d+\.)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)?|\.\d+|\d+\.)([eE][-+]?\d+)?")
 Rows = dict[int, list[str]]  # by line number
 
 
@@ -37,7 +37,7 @@ class Sheet(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CsvTable:
+class Table:
     """The wanted columns of a file."""
 
     path: Path
@@ -46,14 +46,14 @@ class CsvTable:
     code_page: str = ""
 
     def numbers(self) -> list[list[float]]:
-        """A list of finite floats for each column."""
+        """Return a list of finite floats for each column, and refuse any other cell."""
         # Beside decimal points a comma would be grouping thousands, or a slip. Neither is guessed.
         points = any("." in cell for row in self.rows.values() for cell in row)
         values: list[list[float]] = [[] for _ in self.columns]
         problems = []
         for line, row in self.rows.items():
             for column, cell, found in zip(self.columns, row, values, strict=True):
-                plain = NUMBER.fullmatch(cell) and not (points and "," in cell)
+                plain = is_number(cell) and not (points and "," in cell)
                 found.append(float(cell.replace(",", ".")) if plain else math.nan)
                 if not cell:
                     problems.append(f"line {line}: {column} is empty")
@@ -68,7 +68,7 @@ class CsvTable:
 
 def read_table(
     path: Path, *layouts: tuple[str, ...], optional: tuple[str, ...] = (), full: bool = True
-) -> CsvTable:
+) -> Table:
     """Read the columns of the first of these layouts that the file's header has.
 
     Those of `optional` that it has come after them. With `full`, an empty cell is an error.
@@ -78,15 +78,16 @@ def read_table(
         for (number, line), separator in product(enumerate(lines, start=1), SEPARATORS):
             cells = csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
             header = [_key(cell) for cell in next(cells)]
-            for layout in layouts:
-                if all(_key(column) in header for column in layout):
-                    columns = (*layout, *(name for name in optional if _key(name) in header))
-                    rows = split(path, lines[number:], separator, header_line=number)
-                    places = [_place(path, header, column) for column in columns]
-                    refuse_wider(path, rows, header)
-                    table = CsvTable(path, columns, pick(rows, places), code_page)
-                    refuse_rows(path, list(_gaps(table)) if full else [])
-                    return table
+            for layout in (each for each in layouts if set(map(_key, each)) <= set(header)):
+                columns = (*layout, *(name for name in optional if _key(name) in header))
+                if twice := [name for name in columns if header.count(_key(name)) > 1]:
+                    raise InputError(f"{path}: the header has {twice[0]} more than once")
+                rows = split_rows(path, lines[number:], separator, header_line=number)
+                refuse_wider(path, rows, header)
+                rows = pick(rows, [header.index(_key(name)) for name in columns])
+                gaps = ((n, columns[row.index("")]) for n, row in rows.items() if "" in row)
+                refuse_rows(path, [f"line {n}: {name} is empty" for n, name in gaps if full])
+                return Table(path, columns, rows, code_page)
     expected = " or ".join(f"({', '.join(columns)})" for columns in layouts[-2:])
     raise InputError(
         f"{path}: expected a header that has the columns {expected}, separated by semicolons, "
@@ -112,7 +113,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """At least one."""
+    """Return the sheets of a table file; a CSV has one."""
     data = read_bytes(path)
     if data.startswith(WORKBOOKS):
         return _workbook(path, data) or [Sheet([])]
@@ -146,8 +147,8 @@ def _as_text(cell: object) -> str:
     return '"' + re.sub(r"[\t\r\n]", " ", str(cell)).replace('"', '""') + '"'
 
 
-def split(path: Path, lines: list[str], separator: str, header_line: int = 0) -> Rows:
-    """The rows that are not blank."""
+def split_rows(path: Path, lines: list[str], separator: str, header_line: int = 0) -> Rows:
+    """Return the cells of each row that is not blank."""
     # Without strict, a quote that is never closed would swallow the rest of the file.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows = {}
@@ -166,6 +167,7 @@ def split(path: Path, lines: list[str], separator: str, header_line: int = 0) ->
 
 
 def pick(rows: Rows, places: Collection[int]) -> Rows:
+    """Return these columns of each row. A row that is too short has empty cells."""
     return {
         line: [cells[place] if place < len(cells) else "" for place in places]
         for line, cells in rows.items()
@@ -173,7 +175,7 @@ def pick(rows: Rows, places: Collection[int]) -> Rows:
 
 
 def refuse_wider(path: Path, rows: Rows, header: list[str]) -> None:
-    """Such a row may have decimal commas between commas, which shift its cells."""
+    """Refuse rows that are wider than the header, since decimal commas may have shifted them."""
     width = max(place for place, name in enumerate(header, start=1) if name)
     too_wide = (line for line, cells in rows.items() if any(cells[width:]))
     refuse_rows(path, [f"line {n}: more cells than the header's {width} columns" for n in too_wide])
@@ -183,14 +185,6 @@ def _key(name: str) -> str:
     return "_".join(name.replace('"', " ").lower().split())
 
 
-def _place(path: Path, header: list[str], column: str) -> int:
-    if header.count(_key(column)) > 1:
-        raise InputError(f"{path}: the header has {column} more than once")
-    return header.index(_key(column))
-
-
-def _gaps(table: CsvTable) -> Iterable[str]:
-    for line, cells in table.rows.items():
-        for column, cell in zip(table.columns, cells, strict=True):
-            if not cell:
-                yield f"line {line}: {column} is empty"
+def is_number(cell: str) -> bool:
+    """Return whether a cell is a plain number, with a decimal point or comma."""
+    return bool(_NUMBER.fullmatch(cell))

@@ -1,4 +1,4 @@
-"""What a dataset's module provides."""
+"""Describes what a dataset's module provides: songs, and the recordings of their tracks."""
 
 import importlib
 from collections.abc import Mapping
@@ -54,15 +54,15 @@ class Loader(Protocol):
     CREDIT: str | Mapping[str, str]  # by name, if it reads several datasets
 
     def release(self, dataset: DatasetSettings) -> str:
-        """Which version of the dataset this is."""
+        """Say which version of the dataset this is."""
 
     def list_songs(self, dataset: DatasetSettings) -> list[Song]:
-        """Every song, without decoding any audio."""
+        """Return every song, without decoding any audio."""
 
     def read_song(
         self, dataset: DatasetSettings, song_id: str, sample_rate: int
     ) -> list[Recording]:
-        """A song's tracks in listed order. Those not at `sample_rate` are resampled later."""
+        """Return a song's tracks in listed order. They may be at any sample rate."""
 
 
 def loader_of(dataset: DatasetSettings) -> Loader:
@@ -71,6 +71,7 @@ def loader_of(dataset: DatasetSettings) -> Loader:
 
 
 def check_recordings(recordings: list[Recording]) -> None:
+    """Refuse tracks that cannot be mixed with each other, or whose labels outlast them."""
     longest = max(recordings, key=lambda recording: recording.seconds)
     for recording in recordings:
         samples, source, seconds = recording.samples, recording.source, recording.seconds

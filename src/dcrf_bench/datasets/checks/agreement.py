@@ -114,29 +114,21 @@ def misfit(
 ) -> str | None:
     """Say what is wrong with the labels, and why. `others` are the song's other tracks."""
     last, agreement = notes.end_seconds.max(), audio.agreement(notes)
-    doubt = f"has the audio's pitch in only {agreement:.0%} of its frames"
     # A last note may be held a little past the end of a trimmed recording.
-    if notes.start_seconds.max() > audio.seconds + SLACK_SECONDS or last > audio.seconds + 2:
-        fault = f"runs to {last:,.2f} s, but the audio lasts {audio.seconds:,.2f} s"
-    elif agreement < least:
-        fault = doubt
-    elif agreement < 1 - CLEARLY and least:
-        score, cause = _best_explanation(notes, audio, others)
-        return f"{doubt}. {cause}" if score > agreement + CLEARLY else None
-    else:
+    too_long = notes.start_seconds.max() > audio.seconds + SLACK_SECONDS or last > audio.seconds + 2
+    if not too_long and (not least or agreement >= max(least, 1 - CLEARLY)):
         return None
-    score, cause = _best_explanation(notes, audio, others)
+    score, cause = max(_explanations(notes, audio, others), key=lambda each: round(each[0], 1))
+    fault = f"has the audio's pitch in only {agreement:.0%} of its frames"
+    if too_long:
+        fault = f"runs to {last:,.2f} s, but the audio lasts {audio.seconds:,.2f} s"
+    elif agreement >= least:
+        return f"{fault}. {cause}" if score > agreement + CLEARLY else None
     if agreement >= max(least, GOOD) and score < agreement + 0.1:
         cause = "Was the audio cut short?"
     elif score < GOOD:
         cause = "Is it another track's file, or a score that is not aligned with the recording?"
     return f"{fault}. {cause}"
-
-
-def _best_explanation(
-    notes: Notes, audio: TrackedPitch, others: dict[str, TrackedPitch]
-) -> tuple[float, str]:
-    return max(_explanations(notes, audio, others), key=lambda each: round(each[0], 1))
 
 
 def _explanations(
@@ -148,20 +140,17 @@ def _explanations(
     if ends.max() > 20 * audio.seconds:
         score = max(GOOD, audio.agreement(in_seconds))
         yield score + 1, "Its times look like milliseconds; if so, set annotation_units to ms"
-    if notes.unrounded is not None:
-        as_written = np.rint(midi_to_hz(notes.unrounded)).clip(max=1000).astype(np.int16)
-        cause = "Its pitches look like MIDI numbers, not hertz; set annotation_units to midi"
-        yield audio.agreement(replace(notes, pitches=as_written)), cause
-        as_hertz = np.rint(hz_to_midi(notes.unrounded)).astype(np.int16)
-        cause = "Its pitches look like hertz, not MIDI numbers; set annotation_units to hz"
-        yield audio.agreement(replace(notes, pitches=as_hertz)), cause
+    for unit, pitches, words in (
+        ("midi", midi_to_hz(notes.unrounded).clip(max=1000), "MIDI numbers, not hertz"),
+        ("hz", hz_to_midi(notes.unrounded), "hertz, not MIDI numbers"),
+    ):
+        cause = f"Its pitches look like {words}; set annotation_units to {unit}"
+        yield audio.agreement(replace(notes, unrounded=pitches)), cause
     for name, other in others.items():
         yield other.agreement(notes), f"It fits {name}, so it looks like that track's file"
     for step in (*range(-5, 0), *range(1, 7)):
-        cause = (
-            f"The audio is {step:+d} semitones from it; is it written for a transposing instrument?"
-        )
-        yield audio.agreement(replace(notes, pitches=notes.pitches + step)), cause
+        cause = f"The audio is {step:+d} semitones from it; is its instrument a transposing one?"
+        yield audio.agreement(replace(notes, unrounded=notes.unrounded + step)), cause
     delays = np.arange(-LONGEST_DELAY_SECONDS, LONGEST_DELAY_SECONDS, 0.05)
     # Labels that are moved off the audio would leave a few frames that fit by chance.
     counts = [np.count_nonzero(notes.at(audio.times - delay) != INACTIVE) for delay in delays]

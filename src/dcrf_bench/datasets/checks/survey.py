@@ -20,13 +20,12 @@ from dcrf_bench.datasets.checks.agreement import (
 )
 from dcrf_bench.datasets.checks.copies import Fingerprint, parts_of_mixes, same_recordings
 from dcrf_bench.datasets.checks.transcripts import check_texts, check_utterance
-from dcrf_bench.datasets.custom.annotations import interpret, summarise
-from dcrf_bench.datasets.custom.loader import CustomSettings, by_song, tune_of
-from dcrf_bench.datasets.custom.rows import Row, leads_before_backings, read_rows
-from dcrf_bench.datasets.labels import NO_NOTES, Notes, overlap
+from dcrf_bench.datasets.custom.annotations import read_annotation, summarise
+from dcrf_bench.datasets.custom.loader import CustomSettings, Row, read_manifest, tune_of
+from dcrf_bench.datasets.labels import NO_NOTES, Notes
 from dcrf_bench.datasets.manifest import TrackEntry
+from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.speech import Corpus
-from dcrf_bench.datasets.stems import root_of
 from dcrf_bench.datasets.tracks import BACKING, MIX, Recording, Song, check_recordings, loader_of
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -154,8 +153,8 @@ def _remarks(notes: Notes, pitch: TrackedPitch) -> Iterator[str]:
         yield f"a pitch tracker confirms only {agreement:.0%} of the labelled frames"
     if (late := notes.end_seconds.max(initial=0) - pitch.seconds) > SLACK_SECONDS:
         yield f"the last note is held {late:.2f} s past the end of the audio"
-    if overlap(notes) > LEAST_OVERLAP:
-        yield f"notes overlap {overlap(notes):.0%} of the time; the later one counts"
+    if notes.overlap > LEAST_OVERLAP:
+        yield f"notes overlap {notes.overlap:.0%} of the time; the later one counts"
 
 
 def _any_loader(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
@@ -208,15 +207,10 @@ def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
     """Read a manifest row by row, so that every fault is named with its line."""
     manifest, findings = root_of(dataset), inspection.findings
     least_confidence = dataset.own(CustomSettings).least_confidence
-    songs = by_song(read_rows(manifest, findings, inspection.in_hertz))
+    songs = read_manifest(manifest, findings, inspection.in_hertz)
     first_with: dict[bytes, Row] = {}
     seconds, annotations = 0.0, []
     for song, rows in songs.items():
-        if len({row.tune for row in rows} - {""}) > 1:
-            findings.problems.append(f"{rows[0].where}: song {song!r} is given several tunes")
-        if inspection.in_hertz:
-            with findings.attempt():
-                leads_before_backings(rows)
         recordings, labelled = {}, {}
         for row in rows:
             with findings.attempt(f"{row.where}: "):
@@ -225,7 +219,7 @@ def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
             if row.annotation is None:
                 continue
             with findings.attempt(f"{row.where}: "):
-                annotation = interpret(row.annotation, row.hints, least_confidence)
+                annotation = read_annotation(row.annotation, row.hints, least_confidence)
                 annotations.append((row.annotation, annotation))
                 findings.remark(*filter(None, [annotation.remark]))
                 if row.where in recordings:
@@ -241,7 +235,7 @@ def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
     def entry(row: Row) -> TrackEntry:
         return TrackEntry(name=row.name, voice=row.voice, instrument=row.voice, digest="")
 
-    return [Song(song, tune_of(rows), list(map(entry, rows))) for song, rows in songs.items()]
+    return [Song(song, tune_of(song, rows), list(map(entry, rows))) for song, rows in songs.items()]
 
 
 def _read_audio(row: Row, first_with: dict[bytes, Row]) -> Recording:

@@ -27,8 +27,8 @@ def check_texts(corpus: Corpus, findings: Findings) -> None:
     ):
         if words := words - {"<unk>"}:
             findings.remark(f"{lack}, so that model never gives them: {listed(sorted(words))}")
-    if corpus.unheard:
-        names = listed(map(str, corpus.unheard))
+    if corpus.without_audio:
+        names = listed(map(str, corpus.without_audio))
         findings.remark(f"These texts have no audio beside them, so they are left out: {names}")
 
 

@@ -1,37 +1,37 @@
-"""From an annotation file of any kind to labels, and to words on how it was read."""
+"""Reads an annotation file of any kind, and says how it was read."""
 
+import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.columns import Reading
-from dcrf_bench.datasets.custom.formats import jams_readings, pitch_tier_reading
-from dcrf_bench.datasets.custom.layouts import has_labels, table_readings
+from dcrf_bench.datasets.custom.columns import has_labels, table_readings
 from dcrf_bench.datasets.custom.midi import read_midi
-from dcrf_bench.datasets.custom.parts import choose
-from dcrf_bench.datasets.custom.rows import NO_HINTS, Hints
-from dcrf_bench.datasets.custom.values import LONGEST_F0_STEP, Annotation, annotation_of
-from dcrf_bench.datasets.labels import MOST_OVERLAP, Notes, overlap
-from dcrf_bench.datasets.tables import NUMBER, Rows, read_sheets
+from dcrf_bench.datasets.custom.values import (
+    Annotation,
+    Column,
+    Hints,
+    Reading,
+    annotation_of,
+    choose_part,
+)
+from dcrf_bench.datasets.labels import MOST_OVERLAP
+from dcrf_bench.datasets.tables import Table, is_number, read_sheets
 
 LEAST_CONFIDENCE = 0.5
+NO_HINTS = Hints()
 _MOST_NAMED = 3
+_NAMESPACES = ("note_hz", "note_midi", "pitch_contour", "pitch_hz", "pitch_midi")  # of JAMS
 
 
 def read_annotation(
     path: Path, hints: Hints = NO_HINTS, least_confidence: float = LEAST_CONFIDENCE
-) -> Notes:
-    return interpret(path, hints, least_confidence).notes
-
-
-def interpret(
-    path: Path, hints: Hints = NO_HINTS, least_confidence: float = LEAST_CONFIDENCE
 ) -> Annotation:
-    """F0 rows with a confidence under `least_confidence` are rests."""
+    """Return a file's labels. F0 rows with a confidence under `least_confidence` are rests."""
     if path.suffix.lower() in (".mid", ".midi"):
-        return _one_voice(path, Annotation(*read_midi(path, hints.track)))
+        return _one_voice(path, read_midi(path, hints.track))
     faults: dict[str, InputError] = {}
     for rivals in _readings(path, hints):
         sensible = {}
@@ -50,28 +50,24 @@ def interpret(
                 f"{path} has no header, and its values fit more than one order of columns. In the "
                 f"manifest, set the column annotation_layout to {' or '.join(map(repr, sensible))}"
             )
-    if list(faults) == ["start pitch"] and _rise(reading.table.rows):
-        raise faults["start pitch"]  # its first column is the time, so a header would not help
     tried = [f"As {layout!r}: {str(error).splitlines()[0]}" for layout, error in faults.items()]
-    advice = (
-        f"{path} has no header. Unless it is {' or '.join(map(repr, faults))}, name its columns "
-        "in the manifest's column annotation_layout, as in 'skip start end pitch'"
-    )
     raise InputError(
-        "\n".join([*(tried if len(faults) > 1 else map(str, faults.values())), advice])
+        "\n".join(tried if len(faults) > 1 else map(str, faults.values()))
+        + f"\n{path} was tried as {' or '.join(map(repr, faults))}. If it has other columns, name "
+        "them in the manifest's column annotation_layout, as in 'skip start end pitch'"
     )
 
 
 def summarise(annotations: Iterable[tuple[Path, Annotation]]) -> list[str]:
-    """A line for each way in which files were read. One score may be read for several voices."""
+    """Return a line for each way in which files were read."""
     alike: dict[str, dict[Path, float | None]] = {}
     for path, annotation in annotations:
-        alike.setdefault(annotation.how, {})[path] = annotation.doubted
+        alike.setdefault(annotation.how, {})[path] = annotation.unsure_share
     lines = []
-    for how, doubted in alike.items():
-        paths = list(doubted)
+    for how, unsure in alike.items():
+        paths = list(unsure)
         more = f" and {len(paths) - 1} more" if len(paths) > _MOST_NAMED else ""
-        shares = [share for share in doubted.values() if share is not None]
+        shares = [share for share in unsure.values() if share is not None]
         if shares:
             span = dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares)))
             how += f", which takes {' to '.join(span)} of the rows"
@@ -80,35 +76,76 @@ def summarise(annotations: Iterable[tuple[Path, Annotation]]) -> list[str]:
 
 
 def _readings(path: Path, hints: Hints) -> list[list[Reading]]:
-    """Groups of rivals. A later group is tried only if nothing in the earlier ones fits."""
+    """Return groups of rival readings. A group is tried only if no earlier reading fits."""
     sheets = read_sheets(path)
     text = "".join(sheets[0].lines).lstrip()
     if path.suffix.lower() == ".jams" or (text.startswith("{") and '"annotations"' in text):
-        found = jams_readings(path, text)
-        return [[found[choose(path, [each.source for each in found], hints.track)]]]
+        found = _jams_readings(path, text)
+        return [[found[choose_part(path, [each.source for each in found], hints.track)]]]
     if '"ooTextFile' in text[:40]:
-        return [[pitch_tier_reading(path, text)]]
+        return [[_pitch_tier_reading(path, text)]]
     if len(sheets) > 1:
         sheets = [sheet for sheet in sheets if has_labels(sheet.lines)] or sheets[:1]
-    sheet = sheets[choose(path, [sheet.name for sheet in sheets], hints.track)]
+    sheet = sheets[choose_part(path, [sheet.name for sheet in sheets], hints.track)]
     return table_readings(path, sheet.lines, hints)
 
 
-def _rise(rows: Rows) -> bool:
-    """Return whether the first cells start as the times of F0 do: rising, in small steps."""
-    cells = [row[0].replace(",", ".") for row in rows.values() if NUMBER.fullmatch(row[0])]
-    steps = np.diff(np.array(cells[:10], float))
-    return len(steps) > 0 and 0 < np.median(steps) <= LONGEST_F0_STEP
-
-
 def _one_voice(path: Path, annotation: Annotation) -> Annotation:
+    """Return the annotation, unless it has no notes or those of several voices."""
     notes = annotation.notes
     if not (notes.end_seconds > notes.start_seconds).any():
-        doubt = ": every confidence is under dataset.least_confidence" if annotation.doubted else ""
+        doubt = (
+            ": every confidence is under dataset.least_confidence"
+            if annotation.unsure_share
+            else ""
+        )
         raise InputError(f"{path} has no note{doubt}")
-    if overlap(notes) > MOST_OVERLAP:
+    if notes.overlap > MOST_OVERLAP:
         raise InputError(
-            f"{path}: its notes overlap {overlap(notes):.0%} of the time, but a track has one "
+            f"{path}: its notes overlap {notes.overlap:.0%} of the time, but a track has one "
             "voice. Save each voice in its own file, and check what the columns mean"
         )
     return annotation
+
+
+def _pitch_tier_reading(path: Path, text: str) -> Reading:
+    """Read Praat's file. Its three forms all hold a start, an end, a count and then the points."""
+    if '"PitchTier"' not in text[:100]:
+        raise InputError(f"{path} is from Praat, but no PitchTier. Save a PitchTier as a text file")
+    numbers = [word for word in re.split(r"[\s=]+", text) if is_number(word)]
+    count, points = numbers[2:3], numbers[3:]
+    if count != [f"{len(points) / 2:.10g}"]:
+        raise InputError(f"{path} does not hold as many points as it says. Is it cut short?")
+    rows = {n // 2 + 1: points[n : n + 2] for n in range(0, len(points), 2)}
+    columns = (Column("start", "s"), Column("pitch", "hz"))
+    return Reading(columns, Table(path, ("time", "value"), rows), "PitchTier")
+
+
+def _jams_readings(path: Path, text: str) -> list[Reading]:
+    """Return a reading for each annotation of pitch that is not empty."""
+    try:
+        found = [
+            _jams_reading(path, annotation["namespace"], annotation["data"])
+            for annotation in json.loads(text)["annotations"]
+            if annotation["namespace"] in _NAMESPACES
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"cannot read {path} as JAMS: {type(error).__name__}: {error}") from error
+    if not (found := [reading for reading in found if reading.table.rows]):
+        raise InputError(f"{path} has no annotation of these kinds: {', '.join(_NAMESPACES)}")
+    return found
+
+
+def _jams_reading(path: Path, namespace: str, data: Any) -> Reading:
+    if isinstance(data, dict):  # dense data is stored by column
+        data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+    third = "duration" if namespace.startswith("note") else "confidence"
+    rows = {}
+    for number, point in enumerate(data, start=1):
+        pitch = point["value"]
+        if namespace == "pitch_contour":
+            pitch = pitch["frequency"] if pitch.get("voiced", True) else 0
+        rows[number] = [str(point["time"]), str(pitch), str(point.get(third))]
+    unit = "midi" if namespace.endswith("midi") else "hz"
+    columns = (Column("start", "s"), Column("pitch", unit), Column(third))
+    return Reading(columns, Table(path, ("time", "value", third), rows), namespace)

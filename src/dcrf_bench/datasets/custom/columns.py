@@ -1,11 +1,20 @@
-"""What the name of a column means, in a header or in the manifest."""
+"""Finds the rows and the columns of a table of notes or F0 values."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.tables import CsvTable
+from dcrf_bench.datasets.custom.values import (
+    FLAGS,
+    MISSING,
+    NOTE_NAME,
+    Column,
+    Hints,
+    Reading,
+    parse_units,
+)
+from dcrf_bench.datasets.tables import Rows, Table, is_number, pick, refuse_wider, split_rows
 
 _HERTZ = r"f ?0|freq|frequency|value|fundamental( frequency)?"
 _ROLES = {
@@ -17,30 +26,171 @@ _ROLES = {
     "confidence": r"((f0|pitch) )?conf(idence)?|periodicity|((voiced|voicing) )?prob(s|ability)?",
 }
 _UNITS = {"s": "s|sec|secs|seconds", "ms": "ms|msec|milliseconds", "hz": "hz", "midi": "midi"}
+_SAMPLED_LINES = 2000
+_MOST_NOTES = 20_000  # a longer table is hardly notes, and slow to try as such
+# A comment, or the line in which Audacity gives a label's band of frequencies.
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$).*|\\")
 
 
-class Column(NamedTuple):
-    role: str
-    unit: str = ""  # empty if its name does not say
+def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Reading]]:
+    """Return groups of rival readings, the likeliest first, or one if the columns are named."""
+    if not has_labels(lines) or hints.layout.lower() in ("pitch", "hz", "midi"):
+        return [[_pitches_alone(path, lines, hints)]]
+    separator = _separator(lines)
+    rows = split_rows(path, [line.replace("−", "-") for line in lines], separator)
+    first = next((line for line, cells in rows.items() if _count_values(cells) > 1), None)
+    if first is None:
+        raise _no_labels(path, lines)
+    above = [line for line in rows if line < first]
+    # An F0 file may begin with rows that have a time and no value.
+    top = next(line for line, cells in rows.items() if line == first or is_number(cells[0]))
+    if hints.layout:
+        return [[_reading(path, _rows_from(top, rows), _stated_columns(path, hints.layout))]]
+    for line in above:
+        header = _header(rows[line], rows[first], separator)
+        if columns := _find_columns(path, f"line {line}", header):
+            below = _rows_from(line + 1, rows)
+            if line + 1 in below and not re.search(r"\d", "".join(below[line + 1])):  # the units
+                both = map(" ".join, zip_longest(header, below.pop(line + 1), fillvalue=""))
+                columns = _find_columns(path, f"line {line}", list(both)) or columns
+            if "pitch_bend" not in header:  # Basic Pitch ends a row with any number of them
+                refuse_wider(path, below, header)
+            return [[_reading(path, below, columns)]]
+    if above and _is_a_header(rows[above[-1]], rows[first], separator):
+        raise InputError(
+            f"{path}, line {above[-1]}: the header has no known time and pitch column. Name its "
+            "columns in the manifest's column annotation_layout: 'time hz' for F0, or such as "
+            "'start end midi' or 'skip start duration hz' for notes"
+        )
+    return _guesses(path, _rows_from(top, rows))
 
 
-class Reading(NamedTuple):
-    """One way to understand a file."""
-
-    columns: tuple[Column, ...]
-    table: CsvTable
-    source: str = ""  # the format, if it is no plain table
-    guessed: bool = False  # nothing names its columns
-
-    @property
-    def layout(self) -> str:
-        """As the manifest would give it."""
-        return " ".join(column.role for column in self.columns)
+def has_labels(lines: list[str]) -> bool:
+    return _lines_of_values(lines, _separator(lines))[0] > 0
 
 
-def find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]:
-    """Those to read, by their place. None, unless the names include a time and a pitch."""
-    found = {place: column for place, name in enumerate(names) if (column := meaning(name))}
+def _guesses(path: Path, rows: Rows) -> list[list[Reading]]:
+    """Return the orders in which programs write rows with no header."""
+
+    def guess(layout: str, rows: Rows) -> Reading:
+        columns = _find_columns(path, "", layout.split())
+        return _reading(path, rows, columns)._replace(guessed=True)
+
+    # A margin, or two tabs between columns.
+    filled = {place for cells in rows.values() for place, cell in enumerate(cells) if cell}
+    if not filled >= {0, 1}:
+        rows = pick(rows, sorted(filled))
+    third = [cell for (cell,) in pick(rows, [2]).values() if not MISSING.fullmatch(cell)]
+    f0 = guess("start pitch", rows)
+    if any(map(NOTE_NAME.fullmatch, third)):
+        # In F0 the third cell is a point's label, which may be a note's name too.
+        return [[guess("start end pitch", rows)], [guess("start duration pitch", rows)], [f0]]
+    if not third or not all(is_number(cell) or cell.lower() in FLAGS for cell in third):
+        return [[f0]]
+    notes = ("start pitch duration", "start duration pitch", "start end pitch")
+    paired = {line: cells for line, cells in rows.items() if any(cells[1:])}  # aubio has lone times
+    as_notes = [guess(layout, rows) for layout in notes]
+    tracked = [guess("start pitch confidence", rows)]
+    groups = [tracked, as_notes] if len(rows) > _MOST_NOTES else [as_notes, tracked]
+    return [*groups, [guess("midi start end", paired)]]
+
+
+def _pitches_alone(path: Path, lines: list[str], hints: Hints) -> Reading:
+    """Read a file that has one pitch on each line, at a steady rate."""
+    rows = split_rows(path, lines, "\t")
+    top = next((line for line, cells in rows.items() if is_number(cells[0])), None)
+    if top is None:
+        raise _no_labels(path, lines)
+    _, _, every, start = parse_units(path, hints.units)
+    is_pv = path.suffix.lower() == ".pv"  # as in MIR-1K
+    if not every and is_pv:
+        every = start = 20
+    if not every:
+        raise InputError(
+            f"{path} has pitches and no times. In the manifest, set the column annotation_units "
+            "to such as 'hz every 10 ms' or 'midi every 32 ms from 16 ms'"
+        )
+    timed = {
+        line: [f"{start + every * (line - top):.6f}", cells[0].replace(",", ".")]
+        for line, cells in _rows_from(top, rows).items()
+    }
+    pitch = _meaning(hints.layout) or Column("pitch", "midi" if is_pv else "")
+    source = f"a pitch every {every:g} ms from {start:g} ms"
+    return _reading(path, timed, {0: Column("start", "ms"), 1: pitch})._replace(source=source)
+
+
+def _reading(path: Path, rows: Rows, columns: dict[int, Column]) -> Reading:
+    names = tuple(
+        column.unit if column.unit in ("hz", "midi") else column.role for column in columns.values()
+    )
+    return Reading(tuple(columns.values()), Table(path, names, pick(rows, columns)))
+
+
+def _stated_columns(path: Path, layout: str) -> dict[int, Column]:
+    names = re.findall(r"[^\s,;'\"]+", layout)
+    columns = _find_columns(path, "annotation_layout", names)
+    if not columns or not all(_meaning(name) or name.lower() == "skip" for name in names):
+        raise InputError(
+            f"annotation_layout is {layout!r}. Expected a word for each column, with a time and a "
+            "pitch among them: time, start, end, duration, pitch, hz, midi, confidence or skip"
+        )
+    return columns
+
+
+def _rows_from(top: int, rows: Rows) -> Rows:
+    return {n: cells for n, cells in rows.items() if n >= top and not _REMARK.fullmatch(cells[0])}
+
+
+def _header(cells: list[str], first_row: list[str], separator: str) -> list[str]:
+    """Return a header's names. NumPy puts `#` before them, and may not separate them as rows."""
+    words = re.findall(r"[^\s#,;]+", " ".join(cells))
+    width = sum(map(bool, first_row))
+    if separator == " ":  # where `#` may also head a column of row numbers
+        return words if cells[0].split()[:1] == ["#"] and len(words) >= width else cells
+    return (
+        words if cells[0].startswith("#") and not any(cells[1:]) and len(words) == width else cells
+    )
+
+
+def _is_a_header(cells: list[str], first_row: list[str], separator: str) -> bool:
+    """Tell a header from a title, which has one cell, or any number of words."""
+    filled = sum(map(bool, cells))
+    alike = filled == sum(map(bool, first_row)) and cells[0] != "#"
+    fits = alike if separator == " " else filled > 1
+    return fits and not is_number(cells[0])
+
+
+def _no_labels(path: Path, lines: list[str]) -> InputError:
+    return InputError(
+        f"{path}: no row has a time and a pitch as plain numbers, such as 12.5 (seconds) and "
+        f"440 (Hz). It starts with {''.join(lines)[:60]!r}"
+    )
+
+
+def _separator(lines: list[str]) -> str:
+    # Spaces come before commas, which may be decimal ones.
+    return max(";\t ,|", key=lambda mark: _lines_of_values(lines, mark))
+
+
+def _lines_of_values(lines: list[str], separator: str) -> tuple[int, int]:
+    """Count the lines that have two values, and those of them that start with a number."""
+    step = 1 + len(lines) // _SAMPLED_LINES
+    cut = (re.findall(rf'"[^"]*"|[^{separator}]+', line) for line in lines[::step])
+    bare = ([cell.strip().strip('"') for cell in cells] for cells in cut)
+    starts = [is_number(cells[0]) for cells in bare if _count_values(cells) > 1]
+    return len(starts), sum(starts)
+
+
+def _count_values(cells: list[str]) -> int:
+    """Count a row's numbers, and a note's name if it follows the only number."""
+    numbers = sum(map(is_number, cells))
+    named = numbers == 1 and is_number(cells[0]) and any(map(NOTE_NAME.fullmatch, cells))
+    return numbers + named
+
+
+def _find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]:
+    """Return the columns to read by their place, or none if a time or a pitch is missing."""
+    found = {place: column for place, name in enumerate(names) if (column := _meaning(name))}
     roles = {column.role for column in found.values()}
     if not roles >= {"start", "pitch"}:
         return {}
@@ -65,7 +215,8 @@ def find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]:
     return {place: found[place] for place in sorted(chosen)}
 
 
-def meaning(cell: str) -> Column | None:
+def _meaning(cell: str) -> Column | None:
+    """Return the role and the unit that a column's name gives."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", cell).lower())
     units = [unit for word in words for unit in _UNITS if re.fullmatch(_UNITS[unit], word)]
     bare = [word for word in words if not re.fullmatch("in|" + "|".join(_UNITS.values()), word)]

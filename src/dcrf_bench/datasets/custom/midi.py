@@ -1,21 +1,34 @@
-"""The notes of one voice of a MIDI file."""
+"""Reads the notes of one voice of a MIDI file."""
 
+import io
 from bisect import bisect_right
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.midi_events import KeyEvent, read_events
-from dcrf_bench.datasets.custom.parts import choose
-from dcrf_bench.datasets.labels import MOST_OVERLAP, Notes, from_notes, overlap
+from dcrf_bench.datasets.custom.values import Annotation, choose_part
+from dcrf_bench.datasets.labels import MOST_OVERLAP, Notes, from_notes
+from dcrf_bench.datasets.tables import read_bytes
+from dcrf_bench.patches.safe_mido import mido
 
-DRUMS = 9
+DRUMS = 9  # the channel, counted from 0
 
 
-def read_midi(path: Path, wanted: str) -> tuple[Notes, str]:
-    """The notes, and which they are. A part is a channel of a track; drums are none."""
-    events, names, end = read_events(path)
+class KeyEvent(NamedTuple):
+    seconds: float
+    pressed: bool
+    pitch: int
+    track: int
+    channel: int
+
+
+def read_midi(path: Path, wanted: str) -> Annotation:
+    """Return the notes of the `wanted` part, which is one channel of one track, or of all parts."""
+    file = _open(path)
+    events, end = _key_events(file)
     pitched = [event for event in events if event.channel != DRUMS]
     parts = sorted({(event.track, event.channel) for event in pitched if event.pressed})
     if not parts:
@@ -24,15 +37,61 @@ def read_midi(path: Path, wanted: str) -> tuple[Notes, str]:
     how = "MIDI notes" if len(pitched) == len(events) else "MIDI notes without the drums"
     notes = _notes(path, pitched, end)
     if len(parts) == 1:
-        return notes, how
-    if not wanted and overlap(notes) <= MOST_OVERLAP:
-        return notes, f"{how}, with {len(parts)} parts as one voice"
-    place = choose(path, [names.get(track, "") for track, _ in parts], wanted)
+        return Annotation(notes, how)
+    if not wanted and notes.overlap <= MOST_OVERLAP:
+        return Annotation(notes, f"{how}, with {len(parts)} parts as one voice")
+    names = (file.tracks[track].name.encode(file.charset) for track, _ in parts)
+    place = choose_part(
+        path, [each.decode(errors="replace").strip("\0 ") for each in names], wanted
+    )
     own = [event for event in pitched if (event.track, event.channel) == parts[place]]
-    return _notes(path, own, end), f"{how}, part {place + 1} of {len(parts)}"
+    return Annotation(_notes(path, own, end), f"{how}, part {place + 1} of {len(parts)}")
+
+
+def _open(path: Path) -> mido.MidiFile:
+    data = read_bytes(path)
+    try:  # RIFF may wrap the file, and `clip` allows a volume over 127
+        file = mido.MidiFile(file=io.BytesIO(data[max(0, data.find(b"MThd")) :]), clip=True)
+        if file.ticks_per_beat <= 0 and not file.ticks_per_beat % 256:
+            raise ValueError("its header gives a tick no length, so its notes have no times")
+        if file.type == 2 and len(file.tracks) > 1:
+            raise ValueError("its tracks are separate pieces (type 2). Save it as type 0 or 1")
+    except (EOFError, OSError, LookupError, ValueError) as error:
+        cause = str(error) or "it is cut short"
+        raise InputError(f"cannot read {path} as MIDI: {cause}") from error
+    return file
+
+
+def _key_events(file: mido.MidiFile) -> tuple[list[KeyEvent], float]:
+    """Return the presses and releases in order, and the time at which the file ends.
+
+    mido's own clock forgets each message's track, and does not know SMPTE timing.
+    """
+    messages = [
+        (tick, number, message)
+        for number, track in enumerate(file.tracks)
+        for tick, message in zip(accumulate(each.time for each in track), track, strict=True)
+    ]
+    events, now, last_tick, tempo = [], 0.0, 0, 500_000
+    for tick, track, message in sorted(messages, key=lambda each: each[0]):
+        now, last_tick = now + (tick - last_tick) * _tick_seconds(file.ticks_per_beat, tempo), tick
+        if message.type == "set_tempo":
+            tempo = message.tempo
+        elif message.type in ("note_on", "note_off"):
+            pressed = message.type == "note_on" and message.velocity > 0
+            events.append(KeyEvent(now, pressed, message.note, track, message.channel))
+    return events, now
+
+
+def _tick_seconds(division: int, tempo: int) -> float:
+    if division > 0:
+        return tempo * 1e-6 / division
+    frames = -(division >> 8)  # SMPTE: frames a second, and ticks a frame
+    return 1 / ((30_000 / 1001 if frames == 29 else frames) * (division & 0xFF))
 
 
 def _notes(path: Path, events: list[KeyEvent], end: float) -> Notes:
+    """Pair each press of a key with its release. One that has none ends at the next note."""
     notes = []
     held: dict[tuple[int, int], list[float]] = {}
     idle = set()  # releases of keys that were up

@@ -1,6 +1,7 @@
-"""From the cells of known columns to labels."""
+"""Turns the cells of known columns into labels."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dcrf_bench.common.errors import InputError, listed, refuse_rows
-from dcrf_bench.datasets.custom.columns import Reading
-from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi
+from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi, midi_to_hz
+from dcrf_bench.datasets.tables import Table
 from dcrf_bench.patches.safe_librosa import librosa
 
 LOWEST_HZ, HIGHEST_HZ = 16, 12_000
@@ -22,20 +23,59 @@ _REST = re.compile(r"0|n|r|rest|sil|silence|pau|sp", re.IGNORECASE)
 FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
+class Hints(NamedTuple):
+    """What the manifest says about an annotation that does not explain itself."""
+
+    layout: str = ""
+    units: str = ""
+    track: str = ""
+
+
+class Column(NamedTuple):
+    role: str  # start, end, duration, pitch, voicing or confidence
+    unit: str = ""  # empty if its name does not say
+
+
+class Reading(NamedTuple):
+    """One way to understand a file."""
+
+    columns: tuple[Column, ...]
+    table: Table
+    source: str = ""  # the format, if it is no plain table
+    guessed: bool = False  # nothing names its columns
+
+    @property
+    def layout(self) -> str:
+        """The columns, as the manifest's `annotation_layout` would name them."""
+        return " ".join(column.role for column in self.columns)
+
+
 class Annotation(NamedTuple):
     notes: Notes
-    how: str  # it was read, in words
-    doubted: float | None = None  # the share of rows that a low confidence made rests
+    how: str  # says how the file was read
+    unsure_share: float | None = None  # of the rows, which a low confidence made rests
     remark: str = ""
 
 
-class Units(NamedTuple):
-    time: str
-    pitch: str
-    clock: tuple[float, float] | None  # the step and the first time, in ms, of rows with no time
+def choose_part(path: Path, names: Sequence[str], wanted: str) -> int:
+    """Return the place of the track, sheet or annotation that `wanted` names, or numbers from 1."""
+    if len(names) == 1:
+        return 0
+    wanted = wanted.removesuffix(".0")  # as pandas saves a column with gaps
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    named = [place for place, name in enumerate(names) if name.casefold() == wanted.casefold()]
+    if wanted and len(named) == 1:
+        return named[0]
+    choices = (f"{n} ({name})" if name else str(n) for n, name in enumerate(names, start=1))
+    raise InputError(
+        f"{path} has {len(names)} parts{f', and {wanted!r} is not one of them' if wanted else ''}. "
+        f"In the manifest, set the column annotation_track to one of: {', '.join(choices)}"
+    )
 
 
-def parse_units(path: Path, text: str) -> Units:
+def parse_units(path: Path, text: str) -> tuple[str, str, float, float]:
+    """Return the units of time and pitch, and the step and start in ms of rows with no time."""
     number = r"(\d+(?:\.\d+)?) ?ms"
     found = re.fullmatch(
         rf"(?:(?:(s|ms)\b|(hz|midi)\b|every {number}(?: from {number})?)[ ,;]*)*",
@@ -47,29 +87,30 @@ def parse_units(path: Path, text: str) -> Units:
             "for a file with no times, such as 'midi every 32 ms from 16 ms'"
         )
     time, pitch, every, start = found.groups("")
-    return Units(time, pitch, (float(every), float(start or 0)) if every else None)
+    return time, pitch, float(every or 0), float(start or 0)
 
 
 def annotation_of(reading: Reading, units: str, least_confidence: float) -> Annotation:
-    path, stated = reading.table.path, parse_units(reading.table.path, units)
-    is_f0 = not any(column.role in ("end", "duration") for column in reading.columns)
-    unit = stated.pitch or next(each.unit for each in reading.columns if each.role == "pitch")
+    """Return a reading's labels, or refuse the rows that make no sense in it."""
+    path = reading.table.path
+    time_unit, unit, *_ = parse_units(path, units)
+    own_units = dict(reading.columns)
+    is_f0, unit = own_units.keys().isdisjoint({"end", "duration"}), unit or own_units["pitch"]
     lines, values, named = _numbers(reading, is_f0, unit)
-    in_ms = False
-    for role, own in reading.columns:
-        if role in ("start", "end", "duration") and (stated.time or own) == "ms":
-            values[role], in_ms = values[role] / 1000, True
+    times = own_units.keys() & {"start", "end", "duration"}
+    in_ms = [role for role in times if (time_unit or own_units[role]) == "ms"]
+    values |= {role: values[role] / 1000 for role in in_ms}
     start, pitch = values["start"], values["pitch"]
     end = values.get("end", start + values.get("duration", 0))
     rest = (pitch <= 0) & is_f0  # Tony writes a negative frequency where it hears no voice
     confidence = values.get("voicing", values.get("confidence"))
-    doubted = None
+    unsure = None
     if confidence is not None:
         if reading.guessed and (confidence.max() > 1 or _step(start) > LONGEST_F0_STEP):
             raise InputError(f"{path}: expected close rows, and confidences from 0 to 1")
         percent = 100 if confidence.max() > 2 else 1
         low = ~rest & (confidence / percent < least_confidence)
-        rest, doubted = rest | low, float(low.mean())
+        rest, unsure = rest | low, float(low.mean())
     unit = "midi" if named else unit or _likely_unit(pitch[~rest], reading.guessed, is_f0)
     midi = pitch if unit == "midi" else hz_to_midi(pitch.clip(min=1))
     lowest, highest = (1, 127) if unit == "midi" else (LOWEST_HZ, HIGHEST_HZ)
@@ -97,15 +138,15 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     how = f"{'F0' if is_f0 else 'notes'} ({reading.source or reading.layout}) in "
     how += f"{'milliseconds' if in_ms else 'seconds'} and "
     how += "note names" if named else "MIDI numbers" if unit == "midi" else "hertz"
-    if doubted is not None:
+    if unsure is not None:
         how += f"; a confidence under {least_confidence:g} is a rest"
-    return Annotation(notes, how, doubted, remark)
+    return Annotation(notes, how, unsure, remark)
 
 
 def _numbers(
     reading: Reading, is_f0: bool, unit: str
 ) -> tuple[np.ndarray, dict[str, np.ndarray], bool]:
-    """The lines, the columns by role, and whether the pitches were names."""
+    """Return the line numbers, the columns by role, and whether the pitches were names."""
     roles = [column.role for column in reading.columns]
     rows, named = {}, False
     for line, cells in reading.table.rows.items():
@@ -126,9 +167,10 @@ def _numbers(
 
 
 def _likely_unit(pitches: np.ndarray, guessed: bool, is_f0: bool) -> str:
+    """Return "midi" or "hz" for pitches whose column does not say."""
     if guessed:
         # Hertz is the rule, and a bass line may be typed in whole ones: 55, 62, 65.
-        semitones = librosa.midi_to_hz(np.rint(hz_to_midi(pitches.clip(min=1))))
+        semitones = midi_to_hz(np.rint(hz_to_midi(pitches.clip(min=1))))
         low = not is_f0 and (pitches <= C7).all() and (np.rint(semitones) != pitches).any()
     else:  # most, so that one slip of the finger cannot turn MIDI numbers into hertz
         low = 2 * (pitches <= 127).sum() > len(pitches)

@@ -1,6 +1,6 @@
 """List a dataset's tracks and split its songs."""
 
-from dcrf_bench.datasets.listing import build_manifest
+from dcrf_bench.datasets.splitting import build_manifest
 from dcrf_bench.workflow.jobs import ManifestJob
 
 
