@@ -1,4 +1,4 @@
-"""The tables of docs/predict.md.
+"""Print the tables of the shipped models' cards.
 
 python -m tests.prediction.score_shipped [melody] [ensemble] [speed]
 
@@ -112,7 +112,7 @@ def ensemble_tests(chorales, clips):
         )
 
     quartets = [together(stems) for stems in chorales]
-    yield "Bach10's quartets", quartets
+    yield "Bach10's ten real quartets, seven of which guided the design", quartets
     yield "The same in a room", [(in_a_room(audio), truth) for audio, truth in quartets]
     voices, random = (
         [(audio / audio.std(), hz) for (audio, hz), _ in clips],

@@ -25,7 +25,7 @@ def played(pitches, seconds=0.6, sharp=0.0):
     return harmonic_tones(notes, len(pitches) * seconds, RATE)
 
 
-def heard(audio, **options):
+def predicted(audio, **options):
     return predict(audio, sample_rate=RATE, **options)
 
 
@@ -46,7 +46,7 @@ def test_notes_from_c1_to_c8_are_given_in_hertz():
         sum(np.sin(2 * np.pi * k * hz * time) / k for k in range(1, int(7500 / hz) + 1))
         for hz in tones
     )
-    rows = pd.DataFrame([heard(note).iloc[25] for note in notes])
+    rows = pd.DataFrame([predicted(note).iloc[25] for note in notes])
     np.testing.assert_allclose(rows.midi, pitches, atol=0.3)
     np.testing.assert_allclose(rows.hz, 440 * 2 ** ((rows.midi - 69) / 12), rtol=1e-3)
     assert " ".join(rows.name) == "C G E C A A A A D G C"
@@ -56,7 +56,7 @@ def test_notes_from_c1_to_c8_are_given_in_hertz():
     ("hz", "stated"), [(452, None), (446, None), (430, None), (429, None), (415, 415)]
 )
 def test_hertz_are_true_and_names_follow_the_tuning(hz, stated):
-    table = heard(played(TUNE, sharp=12 * np.log2(hz / 440)), tuning=stated)
+    table = predicted(played(TUNE, sharp=12 * np.log2(hz / 440)), tuning=stated)
     assert table.attrs["tuning"] == pytest.approx(hz, abs=2)
     assert table.hz[15] == pytest.approx(hz, abs=3)
     assert " ".join(middles(table, 6).name) == "A B C# D E C#"
@@ -64,16 +64,16 @@ def test_hertz_are_true_and_names_follow_the_tuning(hz, stated):
 
 def test_the_lead_is_followed_when_it_changes_hands():
     high, low = played(TUNE), played([45, 50, 52, 47, 45, 54])
-    table = heard(np.r_[high + 0.316 * low, 0.316 * high + low])
+    table = predicted(np.r_[high + 0.316 * low, 0.316 * high + low])
     np.testing.assert_allclose(middles(table, 12).midi, [*TUNE, 45, 50, 52, 47, 45, 54], atol=0.3)
 
 
 def test_rows_depend_neither_on_where_a_file_ends_nor_on_the_windows(monkeypatch):
     audio = np.tile(played(TUNE) + 0.3 * played([45, 50] * 3), 12)
-    whole = heard(audio)
+    whole = predicted(audio)
     monkeypatch.setattr(sound, "WINDOW_SECONDS", 16)
-    pd.testing.assert_frame_equal(heard(audio), whole, atol=0.011)
-    pd.testing.assert_frame_equal(heard(audio[: 38 * RATE])[:1500], whole[:1500], atol=0.011)
+    pd.testing.assert_frame_equal(predicted(audio), whole, atol=0.011)
+    pd.testing.assert_frame_equal(predicted(audio[: 38 * RATE])[:1500], whole[:1500], atol=0.011)
 
 
 def test_channels_gain_rate_and_integers_change_nothing():
@@ -91,9 +91,9 @@ def test_channels_gain_rate_and_integers_change_nothing():
 
 
 @pytest.mark.parametrize("voices", [1, 2])
-def test_a_passage_35_db_below_the_rest_is_heard(voices):
+def test_a_passage_35_db_below_the_rest_is_predicted(voices):
     audio = played(TUNE) + (voices - 1) * played([50, 55] * 3)
-    table = heard(np.r_[audio, audio / 56, audio], voices=voices)[::voices]
+    table = predicted(np.r_[audio, audio / 56, audio], voices=voices)[::voices]
     np.testing.assert_allclose(middles(table, 18).midi, TUNE * 3, atol=0.3)
 
 
@@ -104,10 +104,10 @@ def test_silence_breath_and_hum_are_blank(voices):
     hum = 3e-3 * np.sin(2 * np.pi * 50 * np.arange(2 * RATE) / RATE) + 2e-4 * noise
     chord = sum(played([pitch] * 2, 1) for pitch in [69, 64, 61, 45][:voices])
     for pause in (0 * noise, 0.02 * np.diff(noise, prepend=0) * np.hanning(len(noise)), hum):
-        table = heard(np.r_[chord, pause, chord], voices=voices)
+        table = predicted(np.r_[chord, pause, chord], voices=voices)
         assert table[table.time.between(2.2, 3.8)].hz.isna().all()
         assert table[table.time.between(0.2, 1.8)].hz.notna().all()
-    assert heard(np.zeros(7), voices=voices).hz.isna().tolist() == [True] * voices
+    assert predicted(np.zeros(7), voices=voices).hz.isna().tolist() == [True] * voices
 
 
 @pytest.mark.parametrize("parts", [[0, 3], [0, 1, 3], [0, 1, 2, 3]])
@@ -115,7 +115,7 @@ def test_each_voice_of_a_cadence_is_followed(parts):
     score = np.array([[72, 74, 71, 72], [67, 65, 65, 64], [64, 57, 62, 55], [48, 50, 43, 48]])[
         parts
     ]
-    table = heard(sum(played(line, 1) for line in score), voices=len(parts))
+    table = predicted(sum(played(line, 1) for line in score), voices=len(parts))
     assert list(table) == ["time", "voice", "pitch_class", "name", "confidence", "hz", "midi"]
     found = middles(table.pivot(index="time", columns="voice", values="midi"), 4, 1)
     assert (np.abs(found.T - score) < 0.3).mean(axis=None) > 0.8  # a doubled octave can be missed
@@ -125,7 +125,7 @@ def test_a_wide_vibrato_is_one_note():
     time = np.arange(2 * RATE) / RATE
     midi = np.where(time < 1, 64, 65) + 0.7 * np.sin(2 * np.pi * 5.5 * time)
     phase = 2 * np.pi * np.cumsum(440 * 2 ** ((midi - 69) / 12)) / RATE
-    notes = heard(sum(np.sin(k * phase) / k for k in range(1, 6)), notes=True)
+    notes = predicted(sum(np.sin(k * phase) / k for k in range(1, 6)), notes=True)
     assert notes.note.tolist() == [64, 65]
     np.testing.assert_allclose(notes[["start", "end"]], [[0, 1], [1, 2]], atol=0.12)
 
@@ -153,7 +153,7 @@ def test_bad_input_is_named(audio, options, cause):
 def test_the_callers_array_is_left_alone():
     audio = torch.from_numpy(played(TUNE)).float()
     before = audio.clone()
-    assert heard(audio).hz.notna().any()
+    assert predicted(audio).hz.notna().any()
     assert audio.equal(before)
 
 
@@ -166,7 +166,7 @@ def test_a_real_violin_hands_the_lead_to_a_real_bassoon():
         soxr.resample(a / a.std(), rate, RATE)[: 20 * RATE]
         for a, rate in map(soundfile.read, paths)
     )
-    both = heard(np.r_[violin + 0.316 * bassoon, 0.316 * violin + bassoon]).midi
-    alone = heard(np.r_[violin, bassoon]).midi
+    both = predicted(np.r_[violin + 0.316 * bassoon, 0.316 * violin + bassoon]).midi
+    alone = predicted(np.r_[violin, bassoon]).midi
     same = ((both - alone).abs() < 0.5)[alone.notna()]
     assert min(same.loc[:999].mean(), same.loc[1000:].mean()) > 0.85

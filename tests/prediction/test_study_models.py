@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import soxr
 import torch
 from matplotlib.figure import Figure
 
 from dcrf_bench.cli import main
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.prediction import predict, sound
 from dcrf_bench.training.tensor_files import load_tensors
 from tests.fixtures import harmonic_tones
@@ -31,7 +31,7 @@ def study(tmp_path_factory):
         return run_study(small_study(features=features, experiments=grid)).folder.absolute()
 
 
-def heard(study, path, audio, rate=16_000, **options):
+def predicted(study, path, audio, rate=16_000, **options):
     soundfile.write(path, audio, rate, "FLOAT" if path.suffix == ".wav" else None)
     return predict(path, study, **options)
 
@@ -73,8 +73,11 @@ def test_only_its_own_unchanged_files_are_replaced(study, tmp_path, monkeypatch,
         predict("missing.wav", study, picture="mine.png")
 
     run("a.wav", "-o", "flute.csv", "--picture", "mine.png", "--force")
-    shutil.rmtree("state")  # as the first release left them
     run("a.wav", "-o", "flute.csv", "--picture", "mine.png")
+    shutil.rmtree("state")  # as on another machine
+    run("a.wav", "-o", "flute.csv")
+    with pytest.raises(SystemExit, match=r"mine\.png was not written by"):
+        run("a.wav", "--picture", "mine.png")
     capfd.readouterr()
     Path("out").symlink_to("/dev/stdout")
     run("a.wav", "-o", "out")
@@ -83,38 +86,38 @@ def test_only_its_own_unchanged_files_are_replaced(study, tmp_path, monkeypatch,
 
 def test_gain_rate_channels_and_stretches_change_no_class(study, tmp_path, monkeypatch):
     path = tmp_path / "a.wav"
-    expected = heard(study, path, AUDIO)
-    faster = librosa.resample(AUDIO, orig_sr=16_000, target_sr=44_100)
+    expected = predicted(study, path, AUDIO)
+    faster = soxr.resample(AUDIO, 16_000, 44_100)
     others = [
-        heard(study, path, AUDIO * 1e-4),
-        heard(study, path, faster, 44_100),
-        heard(study, path, np.c_[AUDIO, 0 * AUDIO, AUDIO]),
-        heard(study, path, np.c_[AUDIO, -AUDIO]),
+        predicted(study, path, AUDIO * 1e-4),
+        predicted(study, path, faster, 44_100),
+        predicted(study, path, np.c_[AUDIO, 0 * AUDIO, AUDIO]),
+        predicted(study, path, np.c_[AUDIO, -AUDIO]),
     ]
     for found in others:
         pd.testing.assert_frame_equal(found, expected, atol=0.01)
     monkeypatch.setattr(sound, "WINDOW_SECONDS", 2)
     monkeypatch.setattr(sound, "MARGIN_SECONDS", 2)
-    assert heard(study, path, AUDIO).pitch_class.equals(expected.pitch_class)
+    assert predicted(study, path, AUDIO).pitch_class.equals(expected.pitch_class)
 
 
 @pytest.mark.parametrize("level", [0, 1e-4])
 def test_silence_and_hiss_have_no_class(study, tmp_path, level):
     hiss = level * np.random.default_rng(0).normal(size=16_000)
-    assert heard(study, tmp_path / "a.wav", hiss).pitch_class.isna().all()
-    assert len(heard(study, tmp_path / "a.wav", hiss[:7])) == 1
+    assert predicted(study, tmp_path / "a.wav", hiss).pitch_class.isna().all()
+    assert len(predicted(study, tmp_path / "a.wav", hiss[:7])) == 1
 
 
 def test_a_pause_with_faint_hum_has_no_class(study, tmp_path):
     hum = 0.03 * AUDIO.std() * np.sin(2 * np.pi * 50 * np.arange(len(AUDIO)) / 16_000) * 2**0.5
-    classes = heard(study, tmp_path / "a.wav", AUDIO + hum).pitch_class
+    classes = predicted(study, tmp_path / "a.wav", AUDIO + hum).pitch_class
     assert classes[[50, 150]].fillna(-1).tolist() == [9, -1]
 
 
 def test_a_loud_clap_in_a_quiet_take_changes_no_note(study, tmp_path):
     audio = AUDIO / 1000
     audio[48_000:48_400] = np.random.default_rng(0).uniform(-1, 1, 400)
-    classes = heard(study, tmp_path / "a.wav", audio).pitch_class
+    classes = predicted(study, tmp_path / "a.wav", audio).pitch_class
     assert classes[[50, 100, 200]].tolist() == [9, 1, 0]
 
 
@@ -145,7 +148,7 @@ def test_a_note_above_its_spectrum_is_blank_and_it_gives_no_midi(study, tmp_path
 
 
 def test_a_model_can_be_named_but_not_an_oracle(study, tmp_path):
-    table = heard(study, tmp_path / "a.wav", AUDIO, model="none_viterbi")
+    table = predicted(study, tmp_path / "a.wav", AUDIO, model="none_viterbi")
     assert table.attrs["run"].startswith("none_viterbi")
     assert table.confidence.dropna().between(0, 1).all()
     with pytest.raises(
@@ -164,7 +167,7 @@ def test_a_model_can_be_named_but_not_an_oracle(study, tmp_path):
 )
 def test_unusable_audio_is_refused(study, tmp_path, audio, rate, cause):
     with pytest.raises(InputError, match=rf"a\.wav.*{cause}"):
-        heard(study, tmp_path / "a.wav", audio, rate)
+        predicted(study, tmp_path / "a.wav", audio, rate)
 
 
 def test_weights_cannot_run_code(tmp_path):

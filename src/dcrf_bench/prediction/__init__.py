@@ -1,5 +1,5 @@
 """Audio in, pitch out: the shipped models, or a study's, on the user's own recordings."""
 
-from dcrf_bench.prediction.transcribing import predict
+from dcrf_bench.prediction.predicting import predict
 
 __all__ = ["predict"]

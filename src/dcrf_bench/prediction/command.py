@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from dcrf_bench.common.errors import InputError, listed
 from dcrf_bench.common.outputs import AUDIO_ENDINGS, tell
-from dcrf_bench.prediction.files import MIDI, TEXT, Outputs
+from dcrf_bench.prediction.outputs import MIDI, PICTURES, TEXT, Outputs
+from dcrf_bench.prediction.predicting import Predictor
 from dcrf_bench.prediction.sound import Sound
-from dcrf_bench.prediction.transcribing import Transcriber
 
-_FILE_ENDINGS = (".csv", *MIDI, *TEXT, ".png", ".pdf", ".svg", ".wav")
+_FILE_ENDINGS = (".csv", *MIDI, *TEXT, *PICTURES, ".wav")
 
 
 def run(given: argparse.Namespace) -> None:
@@ -28,36 +28,36 @@ def run(given: argparse.Namespace) -> None:
         return
     if given.format and Path(given.output or "").suffix.lower() != f".{given.format}":
         raise InputError("--format is for a folder. The ending of -o chooses one file's format")
-    outputs = Outputs.checked(given.audio[0], *paths, given.force)
-    transcriber = _transcriber(given)
-    table = transcriber.transcribe(Sound(given.audio[0]), outputs)
-    model = table.attrs["run"] if transcriber.chosen else f"the {transcriber.task} model"
+    sound = Sound(given.audio[0])
+    outputs = Outputs(sound, *paths, given.force)
+    predictor = _predictor(given)
+    table = predictor.predict(sound, outputs)
+    model = table.attrs["run"] if predictor.chosen else f"the {predictor.task} model"
     tuning = f"Notes are named by A4 = {table.attrs['tuning']:g} Hz"
     written = " and ".join(str(path) for path in paths if path)
     tell(f"Wrote {written}, with {model}. {tuning}", *paths)
 
 
-def _transcriber(given: argparse.Namespace) -> Transcriber:
-    return Transcriber(given.study, given.model, given.voices, given.notes, given.tuning)
+def _predictor(given: argparse.Namespace) -> Predictor:
+    return Predictor(given.study, given.model, given.voices, given.notes, given.tuning)
 
 
 def _many(given: argparse.Namespace, folders: tuple[Path | None, ...]) -> None:
-    """A bad file is named, and does not stop the rest."""
+    """Predict on each recording. A bad file is named, and does not stop the rest."""
     for folder in filter(None, folders):
         if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in _FILE_ENDINGS):
             raise InputError(f"the answers for several recordings go in a folder, not in {folder}")
-    names, transcriber, failed = _output_names(given.audio), _transcriber(given), 0
+    names, predictor, failed = _output_names(given.audio), _predictor(given), 0
     endings = given.format or "csv", "png", "check.wav"
     for path, name in tqdm(names, unit="file", disable=None):
-        paths = [
+        answer, picture, listening = (
             folder and folder / f"{name}.{end}"
             for folder, end in zip(folders, endings, strict=True)
-        ]
+        )
         try:
-            outputs = Outputs.checked(
-                path, paths[0], paths[1], paths[2], given.force, in_folder=True
-            )
-            table = transcriber.transcribe(Sound(path), outputs)
+            sound = Sound(path)
+            outputs = Outputs(sound, answer, picture, listening, given.force, in_folder=True)
+            table = predictor.predict(sound, outputs)
             tqdm.write(f"{path}: A4 = {table.attrs['tuning']:g} Hz")
         except (InputError, OSError) as error:
             failed += 1

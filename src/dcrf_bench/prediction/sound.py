@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike
 
-from dcrf_bench.audio.reading import read_blocks
+from dcrf_bench.audio.decoding import BLOCK_SAMPLES, Block
+from dcrf_bench.audio.reading import read_blocks, resampled
 from dcrf_bench.common.errors import InputError
 
 LONGEST_MINUTES = 240
 MOST_CHANNELS = 32
 WINDOW_SECONDS, MARGIN_SECONDS = 120, 15
-_BLOCK = 2**18
+PICTURE_FRAMES = 3000  # the most that are kept for a picture
 
 
 class Window(NamedTuple):
@@ -47,20 +47,15 @@ class Sound:
         return self.source.name if isinstance(self.source, Path) else "An array"
 
     def blocks(self, rate: int) -> Iterator[np.ndarray]:
-        """Each is float32 (samples, channels)."""
+        """Yield float32 blocks of (samples, channels) at this rate."""
         if isinstance(self.source, Path):
-            yield from (each.samples for each in read_blocks(self.source, rate, LONGEST_MINUTES))
-            return
-        resampler = soxr.ResampleStream(self.rate, rate, self.source.shape[1])
-        for first in range(0, len(self.source), _BLOCK):
-            block = np.ascontiguousarray(self.source[first : first + _BLOCK], np.float32)
-            if not np.isfinite(block).all():
-                raise InputError("the array has samples that are not finite")
-            last = first + _BLOCK >= len(self.source)
-            yield block if rate == self.rate else resampler.resample_chunk(block, last)
+            blocks = read_blocks(self.source, rate, LONGEST_MINUTES)
+        else:
+            blocks = resampled(_array_blocks(self.source, self.rate), rate)
+        return (block.samples for block in blocks)
 
     def windows(self, rate: int, hop: int) -> Iterator[Window]:
-        """They are counted from the start, so that a frame does not depend on where a file ends."""
+        """Yield windows that are counted from the start, so that a file's end moves none."""
         frames, margin = (round(each * rate / hop) for each in (WINDOW_SECONDS, MARGIN_SECONDS))
         held, first, before = list[np.ndarray](), 0, 0
         for block in self.blocks(rate):
@@ -71,22 +66,29 @@ class Sound:
                 held, first = [audio[(before + frames - margin) * hop :]], first + frames
                 before = margin
         if not sum(map(len, held)):
-            raise InputError(
-                f"{self.source if isinstance(self.source, Path) else 'the array'} is empty"
-            )
+            source = self.source if isinstance(self.source, Path) else "the array"
+            raise InputError(f"{source} is empty")
         yield Window(_joined(held).T.copy(), slice(before, None), first)
 
 
 def as_mono(audio: np.ndarray) -> np.ndarray:
-    """The mean of (channels, samples), or the strongest channel if much would cancel."""
+    """Return the mean of (channels, samples), or the strongest channel if much would cancel."""
     mean, powers = audio.mean(axis=0), audio.var(axis=1)
     return mean if mean.var() * len(audio) >= 0.8 * powers.mean() else audio[powers.argmax()]
 
 
 def _joined(blocks: list[np.ndarray]) -> np.ndarray:
-    """In files that were joined, the number of channels may change."""
+    """Join blocks, whose number of channels may change in files that were joined."""
     most = max(block.shape[1] for block in blocks)
     return np.vstack([np.pad(block, ((0, 0), (0, most - block.shape[1]))) for block in blocks])
+
+
+def _array_blocks(columns: np.ndarray, rate: Any) -> Iterator[Block]:
+    for first in range(0, len(columns), BLOCK_SAMPLES):
+        samples = np.ascontiguousarray(columns[first : first + BLOCK_SAMPLES], np.float32)
+        if not np.isfinite(samples).all():
+            raise InputError("the array has samples that are not finite")
+        yield Block(samples, rate)
 
 
 def _as_columns(array: np.ndarray, rate: float) -> np.ndarray:

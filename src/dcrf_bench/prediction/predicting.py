@@ -7,17 +7,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.prediction.files import Outputs
 from dcrf_bench.prediction.following import follow
+from dcrf_bench.prediction.outputs import Outputs
 from dcrf_bench.prediction.shipped import MODELS, shipped_model
 from dcrf_bench.prediction.sound import Sound
-from dcrf_bench.prediction.tables import frame_table, note_table
-from dcrf_bench.prediction.tuning import check_tuning, semitones_sharp, tuning_of
+from dcrf_bench.prediction.tables import frame_table, note_table, semitones_sharp, tuning_of
 
 if TYPE_CHECKING:
     from dcrf_bench.prediction.choosing import Chosen
 
 MOST_VOICES = 4
+LOWEST_TUNING_HZ, HIGHEST_TUNING_HZ = 380, 500
 
 
 def predict(
@@ -34,7 +34,7 @@ def predict(
     listen: str | Path | None = None,
     force: bool = False,
 ) -> pd.DataFrame:
-    """A row every 20 ms, with `time`, `pitch_class`, `name`, `confidence`, `hz` and `midi`.
+    """Return a row every 20 ms, with `time`, `pitch_class`, `name`, `confidence`, `hz` and `midi`.
 
     Args:
         audio: A recording or a video, or an array of samples with or without channels.
@@ -52,12 +52,12 @@ def predict(
     In a rest, all but the time is missing. `.attrs` has the `run` that was used, and the `tuning`.
     """
     sound = Sound(audio, sample_rate)
-    outputs = Outputs.checked(sound.source, output, picture, listen, force)
-    return Transcriber(study, model, voices, notes, tuning).transcribe(sound, outputs)
+    outputs = Outputs(sound, output, picture, listen, force)
+    return Predictor(study, model, voices, notes, tuning).predict(sound, outputs)
 
 
-class Transcriber:
-    """A model and its options, checked once for any number of recordings."""
+class Predictor:
+    """Holds a model and its options, which are checked once for any number of recordings."""
 
     def __init__(
         self,
@@ -67,7 +67,9 @@ class Transcriber:
         notes: bool,
         tuning: float | None,
     ) -> None:
-        check_tuning(tuning)
+        if tuning is not None and not LOWEST_TUNING_HZ <= tuning <= HIGHEST_TUNING_HZ:
+            limits = f"from {LOWEST_TUNING_HZ} to {HIGHEST_TUNING_HZ}"
+            raise InputError(f"the tuning is A4 in Hz, {limits} (got {tuning})")
         if voices not in (None, *range(1, MOST_VOICES + 1)):
             raise InputError(f"voices must be from 1 to {MOST_VOICES} (got {voices!r})")
         self.notes, self.tuning, self.voices = notes, tuning, int(voices or 1)
@@ -91,16 +93,20 @@ class Transcriber:
                 "hertz or audio. Write CSV, or leave out --study"
             )
 
-    def transcribe(self, sound: Sound, outputs: Outputs) -> pd.DataFrame:
+    def predict(self, sound: Sound, outputs: Outputs) -> pd.DataFrame:
         self.check(outputs)
         if self.chosen and self.task == "louder_voice":
-            from dcrf_bench.prediction.pitch_classes import name_classes
+            from dcrf_bench.prediction.pitch_classes import predict_classes
 
-            return name_classes(sound, self.chosen, self.tuning, outputs)
+            return predict_classes(sound, self.chosen, self.tuning, outputs)
         system = self.chosen.system if self.chosen else shipped_model(self.task)
         found = follow(sound, system, self.voices)
         tuning = self.tuning or tuning_of(found.midi)
         table = (note_table if self.notes else frame_table)(found, semitones_sharp(tuning))
         table.attrs = {"run": self.chosen.run if self.chosen else self.task, "tuning": tuning}
-        outputs.write(sound, found, table)
+        outputs.write(sound, table, found)
+        if outputs.picture:
+            from dcrf_bench.prediction.pictures import draw_voices
+
+            draw_voices(outputs.picture, sound, found.midi, tuning)
         return table
