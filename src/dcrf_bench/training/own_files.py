@@ -19,6 +19,7 @@ from torch import nn
 
 from dcrf_bench.common.digests import PACKAGE, content_digest, read_code
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.named_paths import named_paths
 from dcrf_bench.common.watching import Use, watching
 from dcrf_bench.settings.own_models import OwnModel
 
@@ -80,9 +81,12 @@ def files_read(model: OwnModel) -> Iterator[dict[str, str | None]]:
             read[path] = content_digest(path)
 
     found: dict[str, str | None] = {}
-    with watching(note):
+    with watching(note), named_paths(lambda path: path in read) as named:
         yield found
-    # A library may open a file from C, unseen. So a file that the model names counts too.
+    # A library may open a file from C or Rust, unseen. So a file that the model names counts too.
+    for path, time in named.items():
+        if path.exists() and path.suffix != ".py":
+            note(path, "read" if path.stat().st_mtime_ns == time else "write")
     code = [path for path, digest in read.items() if digest and path.suffix == ".py"]
     for text in _texts(model.settings, code):
         for folder in (Path.cwd(), model.file.absolute().parent):
