@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.logins import hide_in_text
 from dcrf_bench.common.outputs import FORCE_HELP, refuse_other_formats, tell
 
 # Commands that parse their own options: their module, and their line of help.
@@ -184,4 +185,4 @@ def main(argv: Sequence[str] | None = None) -> None:
             arguments = _parser().parse_args(words)
             arguments.run(arguments)
     except (InputError, OSError) as error:
-        sys.exit(f"dcrf-bench: {error}")
+        sys.exit(f"dcrf-bench: {hide_in_text(str(error))}")

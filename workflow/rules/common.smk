@@ -7,9 +7,11 @@ from filelock import FileLock, Timeout
 from snakemake.utils import update_config
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.logins import hide_in_text
 from dcrf_bench.datasets.roots import DOWNLOADS
 from dcrf_bench.patches import snakemake_start
 from dcrf_bench.results.tables import table_files
+from dcrf_bench.settings.logins import split_off
 from dcrf_bench.tasks.registry import load_study, read_config
 from dcrf_bench.workflow import machine, recovery, targets
 from dcrf_bench.workflow.backlog import Backlog
@@ -31,11 +33,14 @@ def explained():
     except InputError as error:
         sys.exit(f"The study cannot run. `dcrf-bench check` lists every problem.\n{error}")
     except OSError as error:
-        sys.exit(f"The study cannot run: {error}")
+        sys.exit(f"The study cannot run: {hide_in_text(str(error))}")
 
 
 notes = []
 with explained():
+    snakemake_start.hide_command_line(
+        workflow, hide_in_text, split_off(workflow.config_settings.config)
+    )
     config = read_config(snakemake_start.config_files(workflow), notes)
     update_config(config, workflow.config_settings.config)  # from --config
     plan = Plan(load_study(config), wait_for)

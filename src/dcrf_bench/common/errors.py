@@ -3,11 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from dcrf_bench.common.logins import hide_in_text
+
 MOST_LISTED, MOST_NAMED = 10, 8
 
 
 class InputError(ValueError):
     """Settings or data that cannot be used. Each line of the message names one cause."""
+
+    def __init__(self, message: str) -> None:
+        # A message quotes what it was given, and an address may stand in any wrong place.
+        super().__init__(hide_in_text(message))
 
 
 class DamagedFile(InputError):

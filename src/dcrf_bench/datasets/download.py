@@ -13,8 +13,8 @@ import requests
 from filelock import FileLock
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.logins import hidden
 from dcrf_bench.datasets.roots import Archive
-from dcrf_bench.settings.logins import hidden
 
 _RECEIPT = "download.md5"
 _CHUNK_BYTES = 2**18

@@ -1,11 +1,15 @@
 """Reading and changing what Snakemake was asked to do, for which a Snakefile has no public way."""
 
 import argparse
-from collections.abc import Callable, Set
+import json
+import logging
+import sys
+from collections.abc import Callable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from snakemake.settings.types import RerunTrigger
+from snakemake_interface_logger_plugins.common import LogEvent
 
 
 def config_files(workflow: Any) -> list[Path]:
@@ -16,6 +20,25 @@ def config_files(workflow: Any) -> list[Path]:
     if len(named) > len(workflow.config_settings.configfiles):
         workflow.config_settings.configfiles = named  # which jobs on a cluster are given
     return [Path("config.yaml"), *workflow.config_settings.configfiles]
+
+
+def hide_command_line(
+    workflow: Any, hide: Callable[[str], str], public_config: Mapping[str, Any]
+) -> None:
+    """Snakemake logs its command line, and repeats its --config in each job for a cluster."""
+
+    def rewrite(record: logging.LogRecord) -> bool:
+        if getattr(record, "event", None) == LogEvent.WORKFLOW_STARTED:
+            record.cmd = " ".join(map(hide, sys.argv))
+        return True
+
+    workflow.logger_manager.logger.addFilter(rewrite)
+    settings = workflow.config_settings
+    if public_config != dict(settings.config):
+        settings.config_args = [
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in public_config.items()
+        ]
 
 
 def before_planning(workflow: Any) -> Callable[[Callable[[bool], None]], None]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.settings.experiment import ExperimentSettings
 from dcrf_bench.settings.keys import changed, explain, flatten, unread_settings
-from dcrf_bench.settings.logins import hide_in_text, split_off
+from dcrf_bench.settings.logins import split_off
 from dcrf_bench.settings.study import Study, Variant
 
 MOST_RUNS = 20_000
@@ -22,13 +22,7 @@ def check_study(kind: type[Study], config: Mapping[str, Any]) -> Study:
 
     A login in `dataset.url` is not in the study: it goes to the environment, for the download.
     """
-    try:
-        return _checked(kind, split_off(config))
-    except InputError as error:  # it quotes values, and an address may stand under a wrong key
-        raise InputError(hide_in_text(str(error))) from None
-
-
-def _checked(kind: type[Study], config: Mapping[str, Any]) -> Study:
+    config = split_off(config)
     findings = Findings()
     try:
         study = kind.model_validate(config)
