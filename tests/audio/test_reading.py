@@ -303,6 +303,15 @@ def test_lost_packets_leave_silence_and_move_nothing(read, muxer, codec, rate):
     assert np.count_nonzero(samples[int(1.6 * rate) : int(1.95 * rate)] == 0) > 0.04 * rate
 
 
+def test_a_page_that_an_ogg_lost_moves_nothing_after_it(read):
+    hiss = np.random.default_rng(0).normal(0, 0.02, 8 * RATE).astype(np.float32)  # fills pages
+    pages = encode("ogg", beeps(8) + hiss).split(b"OggS")
+    del pages[len(pages) // 2]
+    samples = read(b"OggS".join(pages))
+    assert np.count_nonzero(samples == 0) > 0.1 * RATE
+    np.testing.assert_allclose(onsets(samples)[-2:], [6.5, 7.5], atol=0.011)
+
+
 def test_wavering_timestamps_add_and_drop_nothing(read):
     random = np.random.default_rng(0)
 

@@ -122,9 +122,7 @@ def _frames(stream: av.AudioStream, part: Part) -> Iterator[av.AudioFrame]:
         for frame in stream.decode(packet):
             if kind == "flac" and frame.time is not None:  # whose frames are numbered
                 if frame.time - end > 1e-6:
-                    raise Unreadable(
-                        f"it is damaged: no sound from {end:.2f} to {frame.time:.2f} s"
-                    )
+                    raise Unreadable(f"it is damaged after {end:.2f} s; copy or export it again")
                 end = frame.time + frame.samples / frame.rate
             count += frame.samples
             yield frame
