@@ -5,13 +5,9 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-COMMANDS = {"speed", "check_gpu"}  # they need the rest of the benchmark
-
 
 class LayerSource(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         source = Path(self.root).parent / "src"
         for path in [source / "dcrf_bench/__init__.py", *source.glob("dcrf_bench/crf/**/*.py")]:
-            name = path.relative_to(source)
-            if COMMANDS.isdisjoint(name.parts):
-                build_data["force_include"][str(path)] = name.as_posix()
+            build_data["force_include"][str(path)] = path.relative_to(source).as_posix()

@@ -46,7 +46,7 @@ def test_one_name_means_one_class():
 
 
 def test_nothing_below_the_tasks_names_one():
-    above = re.compile(r"dcrf_bench\.(cli|workflow|prediction|tasks)\b")
+    above = re.compile(r"dcrf_bench\.(cli|benchmarks|workflow|prediction|tasks)\b")
     assert [
         name for name in SOURCES if "louder_voice" in SOURCES[name] and not above.match(name)
     ] == []
@@ -74,7 +74,6 @@ def test_the_layer_can_be_packed_and_used_alone(tmp_path):
     subprocess.run([sys.executable, *build], cwd=ROOT / "layer", check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
     assert {path.name for path in (tmp_path / "dcrf_bench").iterdir()} == {"__init__.py", "crf"}
-    assert not list(tmp_path.glob("dcrf_bench/crf/speed/*"))
     metadata = next(tmp_path.glob("*.dist-info/METADATA")).read_text(encoding="utf-8")
     assert re.findall(r"Requires-Dist: (\w+)>=", metadata) == ["numba", "numpy", "torch"]
     use = "import dcrf_bench.crf.cpu, dcrf_bench.crf as crf; print(crf.__file__)"

@@ -14,10 +14,9 @@ from dcrf_bench.common.outputs import FORCE_HELP, refuse_other_formats, tell
 
 # Commands that parse their own options: their module, and their line of help.
 _OWN_OPTIONS = {
-    "speed": ("dcrf_bench.crf.speed.command", "time the layer beside its peers"),
-    "check-gpu": ("dcrf_bench.crf.check_gpu.command", "test and time the layer on a GPU"),
+    "speed": ("dcrf_bench.benchmarks.speed", "time the layer beside its peers"),
+    "check-gpu": ("dcrf_bench.benchmarks.check_gpu", "test and time the layer on a GPU"),
 }
-TIMED_STEP = "dcrf_bench.tasks.louder_voice.timed_step"  # the training step that both time
 
 
 def _job(arguments: argparse.Namespace) -> None:
@@ -180,7 +179,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if words and words[0] in _OWN_OPTIONS:
-            import_module(_OWN_OPTIONS[words[0]][0]).main(words[1:], TIMED_STEP)
+            import_module(_OWN_OPTIONS[words[0]][0]).main(words[1:])
         else:
             arguments = _parser().parse_args(words)
             arguments.run(arguments)

@@ -9,9 +9,9 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from dcrf_bench.crf import gpu
-from dcrf_bench.crf.backends import Direction
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.gpu.launching import options
+from dcrf_bench.crf.protocol import Direction
 
 
 def compile_all(monkeypatch, capability, dtype, states):

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dcrf_bench.crf.check_gpu import interpreter
+from dcrf_bench.benchmarks.check_gpu import start_interpreter
 from dcrf_bench.crf.contract.assertions import assert_matches
 from dcrf_bench.crf.contract.oracle import recursion
 
-interpreter.start()
+start_interpreter()
 
 from triton.runtime.interpreter import interpreter_builder as builder  # noqa: E402
 

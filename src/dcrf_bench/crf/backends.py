@@ -1,106 +1,16 @@
-"""What a backend computes, and which one serves a device.
-
-In the terms used throughout, with `lse` the log-sum-exp at temperature γ:
-
-- The *belief* of a frame is its scores plus the message that reaches it, less their maximum.
-- The *message* to state j of the next frame is `lse_i(belief[i] + transitions[i, j])`. The first
-  frame gets 0. A forward sweep gives the messages `before`, and a reverse sweep gives `after`.
-- Θ is the softmax of `(scores + before + after) / γ`.
-- Θ is the gradient of the soft score, so its backward pass is a product with a symmetric Hessian:
-  the covariance of each state, and of each transition, with the sum of the incoming gradient along
-  the path. The *tangent* of a state is the centred mean of that sum up to its frame, given the
-  state. Tangents take one more sweep in each direction.
-"""
+"""This module chooses the backend that serves a device."""
 
 import importlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum
 from functools import cache
-from typing import NamedTuple, Protocol, cast
+from typing import cast
 
 import torch
-from torch import Tensor
 
 from dcrf_bench.crf.chain import Chain
-
-
-class Direction(Enum):
-    FORWARD = "forward"
-    REVERSE = "reverse"
-
-
-class MoveValues(NamedTuple):
-    """A value for each move, to be added along a path."""
-
-    values: Tensor  # shaped like `chain.transitions`
-    gains: Tensor  # (batch,): each item's factor on them
-    means: Tensor  # `move_means`, times the gains
-
-
-class Backend(Protocol):
-    """A module of functions. Results are contiguous, and 0 in padding.
-
-    A total is (batch,) in the device's widest float, leaves out `chain.offsets`, and is -inf for
-    an item with no legal path. Incoming gradients are divided by `scale` to be at most 1. A
-    gradient to the transitions is shaped like `chain.transitions`.
-
-    It may also have `SHORTCUTS`: by the name of an operation, a function that takes the scores,
-    a tensor of matrices, the lengths and the further arguments. It gives the results, or else None.
-    """
-
-    def sweep(self, chain: Chain, directions: Sequence[Direction]) -> tuple[list[Tensor], Tensor]:
-        """The messages of each direction, shaped like the scores, and the soft total."""
-
-    def marginals(
-        self, chain: Chain, before: Tensor, after: Tensor, spare: Tensor | None = None
-    ) -> Tensor:
-        """Θ. It may be written over `spare`, which can be one of the messages."""
-
-    def marginals_backward(
-        self, chain: Chain, before: Tensor, after: Tensor, theta: Tensor, grad: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
-        """The gradients of `(grad * Θ).sum()` to scores and to transitions."""
-
-    def transition_counts(
-        self, chain: Chain, before: Tensor, theta: Tensor, weights: Tensor, scale: float
-    ) -> Tensor:
-        """How often each transition is expected, summed over the batch with these weights."""
-
-    def viterbi(self, chain: Chain) -> tuple[Tensor, Tensor]:
-        """The best paths and their totals."""
-
-    def best_sweep(self, chain: Chain) -> tuple[Tensor, Tensor]:
-        """The forward messages at γ = 0, and the best paths' totals."""
-
-    def walk_back(
-        self, chain: Chain, before: Tensor, paths: Tensor, free: Tensor, draws: Tensor | None
-    ) -> None:
-        """Fill the first `free` (count, batch) frames of `paths` (count, batch, frames).
-
-        Each state is the best given the next, or is drawn by its uniform number in `draws`.
-        """
-
-    def move_means(
-        self, chain: Chain, before: Tensor, theta: Tensor, values: Tensor | None
-    ) -> Tensor:
-        """The mean value of the move into each frame, as (batch, frames).
-
-        With no values: the entropy of the previous frame's state, given this frame's.
-        """
-
-    def covariances(
-        self,
-        chain: Chain,
-        before: Tensor,
-        after: Tensor,
-        theta: Tensor,
-        grad: Tensor,
-        moves: MoveValues,
-    ) -> tuple[Tensor, Tensor]:
-        """Of each state and each transition, with a path's sum of `grad` and of `moves`."""
-
+from dcrf_bench.crf.protocol import Backend
 
 # Imported on first use, so that a GPU needs no Numba and a CPU no Triton.
 MODULES = {

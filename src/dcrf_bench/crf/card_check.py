@@ -22,8 +22,8 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
-from dcrf_bench.crf.backends import MODULES, Direction
 from dcrf_bench.crf.chain import Chain
+from dcrf_bench.crf.protocol import Direction
 
 FRAMES, STATES = 70, 207  # several spans of frames and tiles of states, the last ones not full
 _SECONDS = 300  # a kernel can also hang
@@ -113,10 +113,10 @@ def _try_here(device: str, frames: int, states: int) -> None:
     status = _NOT_TRIED
     try:
         chains = _chains(device, frames, states)
-        expected = {name: _results("torch", chain) for name, chain in chains.items()}
+        expected = {name: _results("portable", chain) for name, chain in chains.items()}
         status = 1
         for regime, chain in chains.items():
-            for name, results in _results("triton", chain).items():
+            for name, results in _results("gpu", chain).items():
                 if not all(map(_agree, results, expected[regime][name])):
                     raise ArithmeticError(f"{name} is wrong with {regime}")
     except Exception as error:
@@ -138,8 +138,8 @@ def _chains(device: str, frames: int, states: int) -> dict[str, Chain]:
     }
 
 
-def _results(backend_name: str, chain: Chain) -> dict[str, list[Tensor]]:
-    backend: Any = import_module(MODULES[backend_name])
+def _results(package: str, chain: Chain) -> dict[str, list[Tensor]]:
+    backend: Any = import_module(f"{__package__}.{package}")
     torch.manual_seed(1)
     grad = torch.rand_like(chain.scores)
     (before, after), totals = backend.sweep(chain, list(Direction))

@@ -13,15 +13,9 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import derivatives, ops
-from dcrf_bench.crf.arguments import (
-    Lengths,
-    check_count,
-    check_integers,
-    check_shape,
-    check_tensor,
-    prepare,
-)
+from dcrf_bench.crf.arguments import Lengths, prepare
 from dcrf_bench.crf.chain import padding_mask, widest_float
+from dcrf_bench.crf.checks import check_count, check_integers, check_shape, check_tensor
 from dcrf_bench.crf.transitions import Transitions
 
 derivatives.register()

@@ -82,7 +82,7 @@ class Graph:
 
 
 def graph_of(weights: Tensor, arcs: Tensor | None, extra: int, states: int) -> Graph | None:
-    """From `arguments.flatten`. None for matrices."""
+    """From `transitions.flatten`. None for matrices."""
     if arcs is not None:
         return _of_arcs(arcs.cpu().numpy().tobytes(), states)
     if weights.ndim > 1:

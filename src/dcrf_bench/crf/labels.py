@@ -7,9 +7,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf.backends import Direction, backend_of
+from dcrf_bench.crf.backends import backend_of
 from dcrf_bench.crf.chain import Chain, first
 from dcrf_bench.crf.moves import places_along
+from dcrf_bench.crf.protocol import Direction
 
 UNLABELLED = -100
 

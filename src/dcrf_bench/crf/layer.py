@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dcrf_bench.crf import arguments, functional
+from dcrf_bench.crf import checks, functional
 from dcrf_bench.crf.arguments import Lengths
 from dcrf_bench.crf.stream import Model, Stream
-from dcrf_bench.crf.transitions import Arcs, Band, Transitions
+from dcrf_bench.crf.transitions import Arcs, Band, Transitions, flatten
 
 
 class DCRF(nn.Module):
@@ -48,7 +48,7 @@ class DCRF(nn.Module):
         super().__init__()
         if states < 1:
             raise ValueError(f"states must be at least 1, got {states}")
-        arguments.check_gamma(gamma)
+        checks.check_gamma(gamma)
         self.states, self.gamma, self.toeplitz = states, gamma, toeplitz
 
         if isinstance(initial, Band | Arcs):
@@ -70,9 +70,9 @@ class DCRF(nn.Module):
     def _keep_structure(self, initial: Band | Arcs, learnable: bool) -> Tensor:
         if self.toeplitz:
             raise ValueError(f"toeplitz is for a matrix, not for {type(initial).__name__}")
-        arguments.check_tensor("the weights", initial.weights)
+        checks.check_tensor("the weights", initial.weights)
         device = initial.weights.device
-        _, arcs, _ = arguments.flatten(initial, self.states, device)
+        _, arcs, _ = flatten(initial, self.states, device)
         if isinstance(initial, Band):
             dtype = torch.promote_types(initial.weights.dtype, torch.float32)
             outside = torch.as_tensor(initial.outside, dtype=dtype, device=device)
@@ -102,7 +102,7 @@ class DCRF(nn.Module):
 
     def _for(self, scores: Tensor) -> Transitions:
         """A band or arcs would fit any number of states, and so let transposed scores pass."""
-        arguments.check_scores(scores)
+        checks.check_scores(scores)
         if scores.shape[2] != self.states:
             raise ValueError(
                 f"scores must be (batch, frames, {self.states}), got {tuple(scores.shape)}"

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import regimes
-from dcrf_bench.crf.backends import Direction, MoveValues, backend_of
+from dcrf_bench.crf.backends import backend_of
 from dcrf_bench.crf.chain import Chain, check_paths_exist, widest_float
+from dcrf_bench.crf.protocol import Direction, MoveValues
 
 Pair = tuple[Tensor, Tensor]
 

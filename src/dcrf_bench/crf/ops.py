@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import moves, ranking
-from dcrf_bench.crf.backends import Direction, backend_for, backend_of
+from dcrf_bench.crf.backends import backend_for, backend_of
 from dcrf_bench.crf.chain import Chain, check_paths_exist, widest_float
 from dcrf_bench.crf.graph import graph_of
 from dcrf_bench.crf.labels import Path, narrowed
 from dcrf_bench.crf.moments import Posterior, expected_counts
+from dcrf_bench.crf.protocol import Direction
 
 Function = Callable[..., Any]
 Tensors = tuple[Tensor, ...]

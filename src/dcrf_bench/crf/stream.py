@@ -6,11 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf import arguments
-from dcrf_bench.crf.backends import Direction, backend_of
+from dcrf_bench.crf import arguments, checks
+from dcrf_bench.crf.backends import backend_of
 from dcrf_bench.crf.chain import Chain, UndefinedScores, check_paths_exist, first
 from dcrf_bench.crf.graph import graph_of
-from dcrf_bench.crf.transitions import Transitions
+from dcrf_bench.crf.protocol import Direction
+from dcrf_bench.crf.transitions import Transitions, flatten
 
 
 class _Held(NamedTuple):
@@ -61,8 +62,8 @@ class Stream:
         start: Tensor | None = None,
         end: Tensor | None = None,
     ) -> None:
-        arguments.check_count("lag", lag, least=0)
-        arguments.check_gamma(gamma)
+        checks.check_count("lag", lag, least=0)
+        checks.check_gamma(gamma)
         self._given = Model(transitions, gamma, start, end)
         self._lag, self._best_path = lag, best_path
         self._held: _Held | None = None
@@ -74,7 +75,7 @@ class Stream:
         They are (batch, n, states), or (batch, n) for the best path. At first n can be 0. Frames
         that are refused leave the stream as it was.
         """
-        arguments.check_scores(scores)
+        checks.check_scores(scores)
         held = self._held or self._begin(scores)
         frames = torch.cat([held.scores, self._checked(scores.detach(), held)], dim=1)
         answers, at, answered = [], 0, held.answered
@@ -110,7 +111,7 @@ class Stream:
     def _begin(self, scores: Tensor) -> _Held:
         transitions, gamma, start, end = self._model()
         (batch, _, states), device = scores.shape, scores.device
-        weights, arcs, extra = arguments.flatten(transitions, states, device)
+        weights, arcs, extra = flatten(transitions, states, device)
         if weights.ndim == 4 and len(weights) not in (1, batch):
             raise ValueError(
                 f"the transitions are for {len(weights)} items, but scores for {batch}"
@@ -127,7 +128,7 @@ class Stream:
 
     def _checked(self, scores: Tensor, held: _Held) -> Tensor:
         (batch, waiting, states), count = held.scores.shape, scores.shape[1]
-        arguments.check_floats("scores", scores, (batch, count, states), held.scores.device)
+        checks.check_floats("scores", scores, (batch, count, states), held.scores.device)
         seen = held.first + waiting
         if self._by_frame and seen + count > (most := self._weights.shape[1] + 1):
             raise ValueError(f"the transitions are for {most} frames, but {seen + count} have come")

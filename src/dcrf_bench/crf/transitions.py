@@ -3,9 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 
 import torch
 from torch import Tensor
+
+from dcrf_bench.crf.checks import check_floats, check_integers, check_tensor, type_name
+from dcrf_bench.crf.graph import graph_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +71,6 @@ class Arcs:
 
 
 def _check(transitions: Band | Arcs, states: int) -> None:
-    from dcrf_bench.crf.arguments import flatten  # which imports this module
-    from dcrf_bench.crf.graph import graph_of
-
     weights, arcs, extra = flatten(transitions, states, torch.as_tensor(transitions.weights).device)
     if arcs is not None and not torch.compiler.is_compiling():
         graph_of(weights, arcs, extra, states)
@@ -77,3 +78,59 @@ def _check(transitions: Band | Arcs, states: int) -> None:
 
 # A tensor is (states, states), or (batch, frames - 1, states, states), where 1 broadcasts.
 Transitions = Tensor | Band | Arcs
+
+
+def flatten(
+    transitions: Transitions, states: int, device: torch.device
+) -> tuple[Tensor, Tensor | None, int]:
+    """The `weights`, `arcs` and `extra` of `Inputs`."""
+    if isinstance(transitions, Band):
+        return _flat_band(transitions, states, device)
+    if isinstance(transitions, Arcs):
+        _check_list("the weights of Arcs", transitions.weights, device)
+        ends = [torch.as_tensor(end) for end in (transitions.sources, transitions.targets)]
+        for name, end in zip(("sources", "targets"), ends, strict=True):
+            check_integers(name, end if end.numel() else end.long(), transitions.weights.shape)
+        return transitions.weights, torch.stack([end.long() for end in ends]), 0
+    check_tensor("transitions", transitions)
+    if transitions.ndim not in (2, 4) or transitions.shape[-2:] != (states, states):
+        raise ValueError(
+            f"transitions must have shape {(states, states)}, or (batch, frames - 1, {states}, "
+            f"{states}), got {tuple(transitions.shape)}"
+        )
+    check_floats("transitions", transitions, transitions.shape, device)
+    return transitions, None, 0
+
+
+def _flat_band(band: Band, states: int, device: torch.device) -> tuple[Tensor, None, int]:
+    _check_list("the weights of a Band", band.weights, device)
+    if len(band.weights) % 2 == 0:
+        raise ValueError(
+            "a Band needs an odd number of weights, with the one for staying in the middle, "
+            f"got {len(band.weights)}"
+        )
+    if isinstance(outside := band.outside, Tensor):
+        check_floats("outside", outside.squeeze(), (), device)
+    elif isinstance(outside, Real | torch.SymFloat | torch.SymInt):
+        # Half precision would round it, or overflow.
+        dtype = torch.promote_types(band.weights.dtype, torch.float32)
+        outside = band.weights.new_full((1,), float(outside), dtype=dtype)
+    else:
+        raise TypeError(f"outside must be a number or a torch.Tensor, got {type_name(outside)}")
+    parts = [band.weights, outside.reshape(1)]
+    if band.rows is None and band.columns is None:
+        return torch.cat(parts), None, 0
+    if band.rows is None or band.columns is None:
+        raise ValueError("a Band with dense states needs both their rows and their columns")
+    check_tensor("rows", band.rows)
+    extra = len(band.rows) if band.rows.ndim == 2 else 1
+    check_floats("rows", band.rows, (min(extra, states), states), device)
+    check_floats("columns", band.columns, (states - extra, extra), device)
+    return torch.cat([*parts, band.rows.flatten(), band.columns.flatten()]), None, extra
+
+
+def _check_list(name: str, weights: Tensor, device: torch.device) -> None:
+    check_tensor(name, weights)
+    if weights.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, got shape {tuple(weights.shape)}")
+    check_floats(name, weights, weights.shape, device)

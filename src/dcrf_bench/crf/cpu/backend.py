@@ -1,4 +1,4 @@
-"""The functions of `backends.Backend`, as jobs for the kernels.
+"""The functions of `protocol.Backend`, as jobs for the kernels.
 
 Results do not depend on the number of threads: items never mix in a sweep, and the sum over frames
 for the transitions is split by the size of the problem alone.
@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf.backends import Direction, MoveValues
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.cpu import frames, sweeps, threads, walk
 from dcrf_bench.crf.cpu.compiling import Array
@@ -20,6 +19,7 @@ from dcrf_bench.crf.cpu.memory import fresh
 from dcrf_bench.crf.cpu.plan import STATE_COST, WorkPlan
 from dcrf_bench.crf.cpu.rows import INF
 from dcrf_bench.crf.cpu.slot_plan import SlotPlan
+from dcrf_bench.crf.protocol import Direction, MoveValues
 
 _NO_DRAWS = np.zeros((0, 0, 0))
 

@@ -1,4 +1,4 @@
-"""The functions of `backends.Backend`, as launches of the kernels. None waits for the card."""
+"""The functions of `protocol.Backend`, as launches of the kernels. None waits for the card."""
 
 import math
 from collections.abc import Sequence
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import regimes
-from dcrf_bench.crf.backends import Direction
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.gpu import framewise, pairs, sweeps
 from dcrf_bench.crf.gpu.launching import Tiling, launch
+from dcrf_bench.crf.protocol import Direction
 
 _PAIR_PROGRAMS = 512  # enough to fill a card; each has a tile of partial sums in memory
 

@@ -1,4 +1,4 @@
-"""The functions of `backends.Backend`, as loops over frames."""
+"""The functions of `protocol.Backend`, as loops over frames."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import regimes
-from dcrf_bench.crf.backends import Direction, MoveValues
 from dcrf_bench.crf.chain import Chain, widest_float
 from dcrf_bench.crf.moves import into
 from dcrf_bench.crf.portable.steps import LogDomain, Rescaled
 from dcrf_bench.crf.portable.sums import less_maximum, soft_maximum, softmax
+from dcrf_bench.crf.protocol import Direction, MoveValues
 
 
 class _DirectedChain:

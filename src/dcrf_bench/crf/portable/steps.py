@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import regimes
-from dcrf_bench.crf.backends import MoveValues
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.portable.layouts import layout_of
 from dcrf_bench.crf.portable.sums import or_zero
+from dcrf_bench.crf.protocol import MoveValues
 
 
 class LogDomain:

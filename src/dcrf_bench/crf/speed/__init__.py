@@ -1,1 +1,0 @@
-"""`dcrf-bench speed`: the layer timed beside its peers. Measuring needs only torch and NumPy."""
