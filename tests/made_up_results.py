@@ -68,7 +68,7 @@ def write_results(
     pairs = pd.DataFrame(metrics)[
         ["evaluation", "split", "condition", "sir_db", "correct", "active"]
     ]
-    pairs.assign(target_voice="S", interferer_voice="A").to_csv(
+    pairs.assign(song=song, target_voice="S", interferer_voice="A").to_csv(
         folder / "pairs.csv.gz", index=False
     )
     pd.DataFrame(curves).to_csv(folder / "curves.csv", index=False)

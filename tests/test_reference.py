@@ -1,5 +1,6 @@
 """The committed results open, and the README quotes them."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -10,28 +11,29 @@ import pytest
 from dcrf_bench.datasets import bach10
 from dcrf_bench.datasets.manifest import Manifest
 from dcrf_bench.datasets.tracks import Song
-from dcrf_bench.report.tables import with_sign
+from dcrf_bench.report.wording import with_sign
 from dcrf_bench.results.tables import Results
-from dcrf_bench.tasks.louder_voice.report.experiment import NAMING, RatioExperiment
-from dcrf_bench.tasks.louder_voice.report.tables import paper_tables
 from dcrf_bench.tasks.registry import load_study, read_config, task_named
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.restore import restore
+from tests.report.references import page_of, tables_in, texts_of
 from tests.studies import list_only
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = Results.load(ROOT / "results/reference/bach10")
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 FINDINGS = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+DIFFERENCE = ["Difference", "Difference low", "Difference high"]
 
 
 def report_table(name, study="bach10"):
-    return pd.read_csv(ROOT / f"reports/reference/{study}/tables/{name}.csv")
+    return pd.read_csv(io.BytesIO(tables_in(*page_of(study).sections)[name].csv()))
 
 
 def test_the_readme_table_is_the_reference_table():
-    table = paper_tables(RatioExperiment.of(REFERENCE, "modules", NAMING))[0].shown
-    rows = [f"| {' | '.join(row[:6])} |" for row in table.to_numpy()]
+    table = texts_of(tables_in(*page_of("bach10").sections)["modules.accuracy"])
+    headings = "System", "Parameters", "20 dB", "10 dB", "5 dB", "2 dB"
+    rows = [f"| {' | '.join(map(row.get, headings))} |" for row in table.values()]
     assert len(rows) == 6
     assert [row for row in rows if row not in README] == []
 
@@ -62,18 +64,18 @@ def test_the_readme_quotes_the_studies_of_the_shipped_models(study, columns, row
 def test_the_findings_quote_the_cross_validations():
     names = ["cross_validation", "dnn_cross_validation", "streams_cross_validation"]
     rows = pd.concat(report_table(f"{name}.comparisons") for name in names)
-    rows = rows[(rows["first"] != "dCRF streams") | (rows.second == "BiLSTM")]
-    for row in rows.itertuples():
-        name = f"{row.first} less {row.second}" + ", at 2 dB" * (row.sir_db == 2)
-        mean, low, high = map(with_sign, (row.mean, row.low, row.high))
-        assert f"| {name} | {mean} | {low} to {high} | {row.winner} |" in FINDINGS
-    gain = rows[rows.sir_db == 5].set_index(["first", "second"])["mean"]
-    noisy = report_table("backgrounds.5dB").set_index("Condition").loc["Pink noise 5 dB below"]
+    rows.index = rows["A − B"].str.replace(" (5 dB)", "").str.replace(" (2 dB)", ", at 2 dB")
+    for name, row in rows[~rows.index.str.startswith("dCRF streams − dCRF-T")].iterrows():
+        mean, low, high = map(with_sign, row[DIFFERENCE])
+        assert f"| {name} | {mean} | {low} to {high} | {row.Winner} |" in FINDINGS
+    gain = rows.Difference
+    noisy = report_table("backgrounds.5dB").set_index("System")
+    noisy = noisy["Test accuracy at 5 dB, Pink noise 5 dB below mean"]
     for words in [
-        f"gains {gain['dCRF-T', 'No module']:.3f} over no temporal module",
-        f"by {gain['DNN-HMM'].min():.3f} or more",
-        f"gains {gain['dCRF streams', 'BiLSTM']:.3f} over the BiLSTM",
-        f"scores {noisy['dCRF-T mean']:.3f}, and {noisy['dCRF-T, trained with both mean']:.3f} if",
+        f"gains {gain['dCRF-T − No module']:.3f} over no temporal module",
+        f"by {gain.filter(like='DNN-HMM').min():.3f} or more",
+        f"gains {gain['dCRF streams − BiLSTM']:.3f} over the BiLSTM",
+        f"scores {noisy['dCRF-T']:.3f}, and {noisy['dCRF-T, trained with both']:.3f} if",
     ]:
         assert words in README
 
@@ -87,9 +89,9 @@ def test_the_docs_quote_the_study_of_speech():
     for name, system in task_named("speech").systems.items():
         cells = [f"{own.mean():.1f} ± {own.std():.1f}" for _, own in rates.loc[name].items()]
         assert f"| {system.title} | {' | '.join(cells).replace(' ± nan', '')} |" in page
-    gaps = pd.concat(report_table(f"{n}.differences", "an4") for n in ("systems", "phone_layer"))
-    gaps = gaps.drop_duplicates("Comparison").set_index("Comparison")[["mean", "low", "high"]]
-    quoted = re.findall(r"^\| (.+ less .+) \| (.+) \((.+) to (.+)\) \|$", page, re.MULTILINE)
+    gaps = pd.concat(report_table(f"{n}.comparisons", "an4") for n in ("systems", "phone_layer"))
+    gaps = gaps.set_index("A − B")[DIFFERENCE]
+    quoted = re.findall(r"^\| (.+ − .+) \| (.+) \((.+) to (.+)\) \|$", page, re.MULTILINE)
     assert len(quoted) == 6
     for name, *figures in quoted:
         assert figures == [with_sign(value, 1) for value in gaps.loc[name]]

@@ -4,44 +4,25 @@ import io
 import re
 import shutil
 import subprocess
-from functools import cache
-from itertools import combinations
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from matplotlib.text import Text
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from dcrf_bench.common.figure_style import themed
-from dcrf_bench.report import one_column
-from dcrf_bench.report.blocks import HIGHEST, LOWEST, Picture, Table
-from dcrf_bench.results.tables import Results
-from dcrf_bench.tasks.registry import task_named
+from dcrf_bench.report.pictures import styled
+from dcrf_bench.report.tables import HIGHEST, LOWEST, Column, Table
+from tests.report.references import STUDIES, page_of, tables_in
 
-ROOT = Path(__file__).parents[2]
-STUDIES = ["bach10", "melody", "ensemble", "an4"]
 every_study = pytest.mark.parametrize("study", STUDIES)
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
 
 
-@cache
-def blocks(study):
-    results = Results.load(ROOT / "results/reference" / study)
-    with themed():
-        page = task_named(results.summary["task"]).report.compose(results)
-    return [page.opening.picture, *(block for each in page.sections for block in each.blocks)]
-
-
 def tables(study):
-    return [block for block in blocks(study) if isinstance(block, Table)]
+    return list(tables_in(*page_of(study).sections).values())
 
 
-def latex(table):
-    return table.files()[f"tables/{table.name}.tex"].decode()
-
-
-def compiled(folder, options, found):
-    body = "\\clearpage\n".join(map(latex, found))
+def overflows(folder, options, found, context=""):
+    body = "\\clearpage\n".join(table.latex("study", "A title.", context) for table in found)
     preamble = rf"\documentclass[a4paper,{options}]{{article}}\usepackage{{booktabs}}"
     text = rf"{preamble}\begin{{document}}{body}\end{{document}}"
     (folder / "paper.tex").write_text(text, encoding="utf-8")
@@ -56,12 +37,9 @@ def compiled(folder, options, found):
 @needs_tex
 @pytest.mark.slow
 @every_study
-def test_tables_fit_a4_and_headline_tables_one_column(tmp_path, study):
-    assert compiled(tmp_path, "12pt", tables(study)) == []
-    assert compiled(tmp_path, "10pt", tables(study)) == []
-    headlines = [table for table in tables(study) if table.headline]
-    assert headlines
-    assert compiled(tmp_path, "twocolumn", headlines) == []
+@pytest.mark.parametrize("options", ["10pt", "12pt", "twocolumn"])
+def test_tables_fit_a4_in_one_column_or_two(tmp_path, study, options):
+    assert overflows(tmp_path, options, tables(study), page_of(study).summary) == []
 
 
 @needs_tex
@@ -69,56 +47,69 @@ def test_tables_fit_a4_and_headline_tables_one_column(tmp_path, study):
 def test_a_huge_table_with_awkward_names_fits_and_a_wide_one_would_be_noticed(
     tmp_path, monkeypatch
 ):
-    names = [f"[{n}] *WM_{'M' * n} & 50% γ" for n in range(60)]
-    shown = pd.DataFrame({"Name": names, **{f"W {n}": "0.123 ± 0.456" for n in range(12)}})
-    table = Table("odd name", "Odd.", "none", shown, best=dict.fromkeys(shown.columns[1:], HIGHEST))
-    assert compiled(tmp_path, "10pt", [table]) == []
+    names = Column("Name", [f"[{n}] *WM_{'M' * n} & 50% γ" for n in range(60)])
+    columns = [Column(f"W {n}", [0.123] * 60, 3, deviations=[0.456] * 60) for n in range(12)]
+    table = Table("odd name", "Odd.", "none", [names, *columns])
+    assert overflows(tmp_path, "10pt", [table]) == []
     monkeypatch.setattr("dcrf_bench.report.latex.TEXT_WIDTH", 600)
-    assert compiled(tmp_path, "10pt", [table])
+    assert overflows(tmp_path, "10pt", [table])
 
 
 @every_study
-def test_each_table_has_its_own_label_and_its_csv_has_no_false_gaps(study):
-    labels = [
-        label for table in tables(study) for label in re.findall(r"\\label{(.*)}", latex(table))
-    ]
-    assert len(set(labels)) == len(labels) >= len(tables(study))
+def test_latex_has_whole_words_and_one_float_for_a_table(study):
     for table in tables(study):
-        values = table.shown if table.values is None else table.values
-        read = pd.read_csv(io.BytesIO(table.files()[f"tables/{table.name}.csv"]))
-        assert read.isna().sum().tolist()[:-1] == values.isna().sum().tolist()
+        code = table.latex(study, "A title.", page_of(study).summary)
+        fills_a_page = len(table.cells) > 20 or len(table.text()) > 2500
+        assert code.count(r"\caption") == 1 or fills_a_page, table.name
+        words = re.findall("[A-Za-z]{2,}", " ".join(table.headings))
+        assert [word for word in words if word not in code.partition(r"\toprule")[2]] == []
+
+
+@every_study
+def test_each_csv_holds_the_rows_and_numbers_of_its_page(study):
+    for table in tables(study):
+        read = pd.read_csv(io.BytesIO(table.csv()))
+        assert set(read.pop("data")) == {table.data}
+        for cells, values in zip(table.cells, read.to_numpy(object), strict=True):
+            assert cells[0][0] == values[0]
+            columns = zip(cells, table.columns, strict=True)
+            shown = " ".join(text for (text, _), column in columns if column.digits is not None)
+            numbers = [x for x in values if isinstance(x, int | float) and pd.notna(x)]
+            for text in re.findall(r"(?<!< )(?<![\d.,])−?\d[\d,.]*", shown):
+                digits = len(text.partition(".")[2])
+                number = float(text.replace("−", "-").replace(",", ""))
+                assert number in [round(x, digits) for x in numbers], table.name
 
 
 def test_names_that_pandas_takes_for_gaps_stay_names():
-    table = Table("t", "", "", pd.DataFrame({"System": ["None", "NA", "null", "mine"]}))
-    assert pd.read_csv(io.BytesIO(table.files()["tables/t.csv"])).System.notna().all()
+    table = Table("t", "", "", [Column("System", ["None", "NA", "null", "mine"])])
+    assert pd.read_csv(io.BytesIO(table.csv())).System.notna().all()
 
 
-def test_the_best_is_marked_by_column_or_by_row():
-    cells = {"Name": ["a", "b", "c"], "x": ["−0.1 ± 9", "0.20", "–"], "y": ["1,200", "900", "900"]}
-    table = Table("t", "", "", pd.DataFrame(cells), best={"x": HIGHEST, "y": LOWEST})
-    assert re.findall(r"\\textbf{(.*?)}", latex(table)) == ["0.20", "900", "900"]
-    assert re.findall("<strong>(.*?)</strong>", table.html) == ["0.20", "900", "900"]
-    table.across, table.best = True, dict.fromkeys("xy", HIGHEST)
-    assert re.findall("<strong>(.*?)</strong>", table.html) == ["1,200", "900"]
+def test_the_best_of_each_column_is_marked_as_it_is_shown():
+    columns = [
+        Column("Name", ["a", "b", "c"]),
+        Column("x", [-0.1, 0.2, None], 2, HIGHEST),
+        Column("y", [1200, 900.4, 899.8], 0, LOWEST),
+    ]
+    code = Table("t", "", "", columns).latex("study")
+    assert re.findall(r"\\textbf{(.*?)}", code) == ["0.20", "900", "900"]
 
 
 @pytest.mark.slow
 @every_study
-def test_figures_fit_one_column_and_no_legend_lies_on_a_panel(study):
-    for picture in (block for block in blocks(study) if isinstance(block, Picture)):
-        figure = picture.figure
-        with themed():
-            one_column.rearrange(figure)
-            figure.draw_without_rendering()
-        assert figure.get_figwidth() <= 3.05
-        assert min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text()) >= 7
-        assert not any(axes.get_legend() for axes in figure.axes), picture.name
-        boxes = [each.get_window_extent() for each in (*figure.legends, *figure.axes)]
-        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2)), picture.name
-        assert min(axes.get_window_extent().width for axes in figure.axes) > figure.dpi, (
-            picture.name
-        )
-        drawn = figure.get_tightbbox()
-        assert drawn.x0 > -0.02, picture.name
-        assert drawn.x1 < 3.07, picture.name
+def test_figures_fit_one_column_with_all_their_text_and_their_legends_markers(study):
+    kinds = {picture.name.rpartition(".")[2]: picture for picture in page_of(study).pictures}
+    for picture in kinds.values():
+        with styled():
+            figure = picture.figure()
+            renderer = FigureCanvasAgg(figure).get_renderer()
+            boxes = [each.get_tightbbox(renderer) for each in (*figure.axes, *figure.legends)]
+        assert figure.get_figwidth() == 3.05
+        assert figure.get_figheight() < 8.01
+        edges = [figure.bbox.y1, *(edge for box in boxes for edge in (box.y1, box.y0)), 0]
+        assert edges == sorted(edges, reverse=True), picture.name
+        assert all(0 <= box.x0 < box.x1 <= figure.bbox.x1 for box in boxes), picture.name
+        for legend in figure.legends:
+            markers = [handle.get_marker() for handle in legend.legend_handles]
+            assert markers == [look.marker for look in picture.legend.values()]

@@ -20,6 +20,14 @@ def test_chorales_that_move_with_their_fold_count_as_one():
     assert found.high - found.mean == pytest.approx(2.2622 * scipy.stats.sem(by_fold), rel=1e-4)
 
 
+def test_weights_give_the_rate_of_all_errors_in_all_words():
+    errors, words = np.array([3.0, 9, 4, 8]), np.array([10.0, 100, 10, 120])
+    found = paired_difference(errors / words, weights=words)
+    assert found.mean == pytest.approx(24 / 240)
+    # The errors beyond those that the rate predicts are 2, -1, 3 and -4.
+    assert found.high - found.mean == pytest.approx(3.1824 * (30 / 3 / 4) ** 0.5 / 60, rel=1e-4)
+
+
 def test_equal_systems_have_no_winner():
     assert paired_difference(np.zeros(10), FOLDS) == (0, 0, 0, 1)
 

@@ -12,13 +12,12 @@ import torch
 
 from dcrf_bench.common.files import write_result
 from dcrf_bench.prediction.shipped import shipped_model
-from dcrf_bench.report.experiment import Experiment
-from dcrf_bench.report.listening import listening
+from dcrf_bench.report.sections.listening import listening
 from dcrf_bench.results.example import SoundExample
 from dcrf_bench.tasks.f0.system import Lines
-from dcrf_bench.tasks.louder_voice.report.experiment import NAMING
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.workflow import plan
+from dcrf_bench.workflow.rules.report import reported
 from tests.studies import run_study, small_study, write_custom
 
 FUSSY = """
@@ -52,8 +51,9 @@ def results(tmp_path_factory):
 
 
 def section_of(results, folder=None):
-    experiment = Experiment.of(results, "modules", NAMING)
-    return listening(replace(results, folder=folder or results.folder), experiment)
+    study = reported(results)
+    study.illustrations = replace(results, folder=folder or results.folder).illustrations()
+    return listening(study)
 
 
 def test_each_system_is_heard_but_an_oracle_and_one_that_fails(results):

@@ -99,7 +99,22 @@ def test_a_rate_that_yaml_reads_as_text_is_a_number():
         ),
         ("experiments: {a: {use_tuned: [a]}}", "before 'a'"),
         ("{enabled: [a, b], experiments: {a: {}, b: {use_tuned: [a]}}}", "tunes nothing"),
-        ("experiments: {a: {compare: {pairs: [[none, dcrf]]}}}", "needs a cross-validation"),
+        ("experiments: {a: {compare: {pairs: [[none, dcrf]]}}}", "must be two of a grid key"),
+        (
+            "experiments: {a: {grid: {split.fold: [1, 2], model.gamma: [1, 2]}, "
+            "compare: {pairs: [[1, 2]]}}}",
+            "needs every fold",
+        ),
+        (
+            "experiments: {a: {grid: {training.lr: [1, 2], model.gamma: [1, 2]}, "
+            "compare: {pairs: [[1, 2]]}}}",
+            "fits training.lr and model.gamma alike",
+        ),
+        (
+            "experiments: {a: {grid: {model.gamma: [1, 2]}, "
+            "compare: {pairs: [[1, 2]], conditions: [hall]}}}",
+            "'hall' is not in evaluation.conditions",
+        ),
         (
             "experiments: {a: {grid: {split.fold: [1, 2, 3, 4, 5], model.gamma: [1, 2]}, "
             "compare: {pairs: [[1, 3]]}}}",
@@ -118,14 +133,6 @@ def test_bad_settings_are_refused_by_key(text, message):
 
 
 FOLDS = {"split.fold": [1, 2, 3, 4, 5]}
-
-
-@pytest.mark.parametrize("conditions", [{"a": {"dataset": "bach10"}}, {"a": {}, "b": {}}])
-def test_a_comparison_is_of_one_condition_on_the_songs_of_the_folds(conditions):
-    experiment = {"grid": FOLDS | {"model.gamma": [1, 2]}, "compare": {"pairs": [[1, 2]]}}
-    config = {"evaluation": {"conditions": conditions}, "experiments": {"a": experiment}}
-    with pytest.raises(InputError, match="one test condition"):
-        study(yaml.safe_dump(config))
 
 
 @pytest.mark.parametrize(

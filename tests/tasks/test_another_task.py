@@ -28,7 +28,7 @@ STUDY = {
 def test_it_is_checked_tuned_reported_tracked_and_restored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(registry.TASKS, "activity", "tests.tasks.activity.task")
-    write_custom(Path("recordings"), voices=["solo"])
+    write_custom(Path("recordings"), songs="abcdef", voices=["solo"])
     Path("study.yaml").write_text(yaml.safe_dump(STUDY))
     main(["check", "--configfile", "study.yaml"])
     config = registry.read_config([ROOT / "config.yaml", Path("study.yaml")])
@@ -39,6 +39,14 @@ def test_it_is_checked_tuned_reported_tracked_and_restored(tmp_path, monkeypatch
     assert "sir_db" not in results.metrics
     main(["report", "results/activity", "report"])
     assert "(tuned)" in Path("report/index.html").read_text(encoding="utf-8")
+    tables = {path.stem for path in Path("report/tables").glob("*.csv")}
+    assert tables == {
+        "start.error",
+        "start.comparisons",
+        "start.costs",
+        "the.searches",
+        "provenance",
+    }
     main(["track", "results/activity"])
     errors = [run.data.metrics.get("test_error") for run in live_runs(Path("results"), "activity")]
     assert results.metrics.query("split == 'test'").error.min() in errors

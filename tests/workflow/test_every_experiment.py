@@ -82,7 +82,7 @@ def test_the_report_answers_every_question(results, tmp_path):
     tables = {path.stem for path in (tmp_path / "tables").glob("*.tex")}
     assert tables >= {
         *("cross_validation.comparisons", "baselines.costs", "decoders.measures", "the.searches"),
-        *("robustness.5dB", "training_songs.structure", "errors.of.notes", "toy.chain.basic"),
+        *("robustness.5dB", "training_songs.structure", "modules.measures", "toy.chain.basic"),
         *("streams_parts.accuracy", "streams_stress.2dB", "streams_cross_validation.comparisons"),
     }
 

@@ -1,46 +1,57 @@
-"""The look that all figures share."""
+"""The look that all figures share. Importing this does not import matplotlib."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-import seaborn as sns
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 WIDTH = 10.0
 LEGEND_LETTERS = 130  # that fit across a figure
-DISTINCT = (0, 1, 2, 4, 9, 3, 7, 5, 8, 6)  # seaborn's order puts two oranges among the first four
 PITCH_CLASSES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
+_COLOURS = "#0173b2 #de8f05 #029e73 #cc78bc #56b4e9 #d55e00 #949494 #ca9161 #ece133 #fbafe4"
+_STYLE: dict[Any, Any] = {
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], ".15"),
+    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], 10.2),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.35),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "xtick.bottom", "ytick.left"], False),
+    "font.sans-serif": ["DejaVu Sans"],
+    "savefig.dpi": 130,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+    "legend.frameon": False,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "axes.edgecolor": ".8",
+    "axes.linewidth": 1.25,
+    "axes.grid": True,
+    "grid.color": "#e6e6e6",
+}
 
 
 @contextmanager
-def themed() -> Iterator[None]:
-    own: dict[Any, Any] = {
-        "font.sans-serif": ["DejaVu Sans"],
-        "savefig.dpi": 130,
-        "pdf.fonttype": 42,
-        "text.parse_math": False,  # a $ in a name is a dollar sign
-        "legend.frameon": False,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlelocation": "left",
-        "grid.color": "#e6e6e6",
-    }
-    base = {**sns.axes_style("whitegrid"), **sns.plotting_context("notebook", font_scale=0.85)}
-    with matplotlib.rc_context(base | own):
+def themed(changes: Mapping[Any, Any] = {}) -> Iterator[None]:
+    """Draw in the shared style, with some of matplotlib's settings changed."""
+    import matplotlib
+
+    with matplotlib.rc_context(_STYLE | dict(changes)):
         yield
 
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Axes]]:
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
-def palette(count: int) -> list[tuple[float, float, float]]:
-    return [sns.color_palette("colorblind")[place] for place in DISTINCT[:count]]
+def palette(count: int) -> list[str]:
+    """Return colours that suit colour-blind readers."""
+    return _COLOURS.split()[:count]
 
 
 def legend_below(axes: Axes) -> None:
@@ -56,7 +67,7 @@ def legend_below(axes: Axes) -> None:
 def log_axis(axes: Axes, ticks: Sequence[float]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xticks([], minor=True)
 
 
 def octave_ticks(bins: int, bins_per_semitone: int) -> tuple[list[int], list[str]]:

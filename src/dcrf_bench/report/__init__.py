@@ -1,1 +1,1 @@
-"""Tables, figures and the page, from a study's result files."""
+"""One comparison report for any task, which declares itself in a `declaration.Report`."""

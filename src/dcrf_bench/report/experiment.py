@@ -1,268 +1,397 @@
-"""One experiment's results, with its variants named for a reader."""
+"""A study's results as the report reads them: experiments, whose variants are named rows."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dcrf_bench.datasets.catalogue import DATASETS
-from dcrf_bench.report.looks import Look, of_others, of_system
-from dcrf_bench.report.naming import Naming
+from dcrf_bench.report.declaration import Report
+from dcrf_bench.report.looks import Look, of_others, of_systems
+from dcrf_bench.report.wording import counted, over_seeds
 from dcrf_bench.results.tables import Results
 from dcrf_bench.settings.systems import Measure
 
+SYSTEM, FOLD = "model.temporal", "split.fold"
 MOST_DRAWN = 8
-RENDERED = {"rendered", "quartets"}  # datasets
-_ASIDE = (
-    "evaluation.",
-    "split.",
-    "dataset.",
-    "training.validate_every",
-)  # settings that name no variant
+_RENDERED = {"rendered", "quartets"}  # datasets
+_SETTING_NAMES = {
+    "model.gamma": "γ",
+    "evaluation.gamma": "decoding γ",
+    "model.front_end": "front end",
+    "training.lr": "learning rate",
+    "training.transition_lr_factor": "rate factor",
+}
+_NOT_OF_A_MODEL = "evaluation.", "split.", "dataset.", "training.validate_every"
 
 
 @dataclass(frozen=True)
-class Experiment:
-    name: str
-    declared: dict[str, Any]  # its entry in study.json
-    variants: dict[str, dict[str, Any]]  # by name, each with its `label`
-    metrics: pd.DataFrame  # with a `label` column
-    curves: pd.DataFrame  # likewise
-    measure: Measure
-    naming: Naming
-    looks: dict[str, Look] = field(default_factory=dict)  # by label
-    # Set if the measure has been replaced by its change from this variant, seed by seed.
-    reference: str | None = None
-
-    @classmethod
-    def of(cls, results: Results, name: str, naming: Naming) -> Self:
-        declared, identities = results.summary["experiments"][name], _identities(results)
-        leading = _labelled(results, results.summary["leading_experiment"], naming, identities)
-        variants = _labelled(results, name, naming, identities)
-        for variant in variants.values():
-            _tell_apart(variant, leading.values(), naming)
-        metrics = results.metrics[results.metrics.experiment == name]
-        metrics = metrics.assign(label=[variants[key]["label"] for key in metrics.variant])
-        curves = metrics[["label", "run"]].drop_duplicates().merge(results.curves, on="run")
-        systems = list(dict.fromkeys([*naming.systems, *results.metrics.temporal]))
-        looks = _looks(list(variants.values()), list(leading.values()), systems, naming)
-        return cls(name, declared, variants, metrics, curves, results.measure, naming, looks)
-
-    def with_one_figure(self, keys: list[str]) -> Self:
-        """Relative to a variant that another experiment has with more seeds, if there is one.
-
-        That variant would else have two figures for one test. `keys` name a test's conditions.
-        """
-        short = (each["label"] for each in self.variants.values() if each["has_more_seeds"])
-        if (reference := next(short, None)) is None or len(self.variants) < 2:
-            return self
-        keys, name = ["seed", "split", *keys], self.measure.name
-        own = self.metrics[self.metrics.label == reference]
-        base = self.metrics[keys].merge(own[[*keys, name]], "left", keys)[name].to_numpy()
-        if pd.isna(
-            base[self.metrics[name].notna().to_numpy()]
-        ).any():  # its tests are not the others'
-            return self
-        metrics = self.metrics.assign(**{name: self.metrics[name] - base})
-        return replace(self, metrics=metrics, reference=reference)
+class ReportedVariant:
+    label: str  # the folds of a cross-validation share one
+    changes: dict[str, Any]  # its values in the grid, but for its fold
+    case: str | None
+    tuned: bool
+    data: str  # the id of its songs and their split
+    settings: dict[str, Any]
+    identity: str | None  # two variants with one first run and validation score are the same
 
     @property
-    def quantity(self) -> str:
-        """What its tables and figures hold."""
-        if self.reference is None:
-            return f"Test {self.measure.title}"
-        return f"Change in test {self.measure.title} from “{self.reference}”"
+    def system(self) -> str:
+        return self.settings[SYSTEM]
+
+
+class ReportedStudy:
+    """A study's results, read with its task's declaration."""
+
+    def __init__(self, results: Results, report: Report) -> None:
+        self.results, self.report, self.measure = results, report, report.measures[0]
+        self.runs: dict[str, dict[str, Any]] = results.summary["runs"]
+        records = self.runs.values()
+        self._systems = {record["settings"][SYSTEM] for record in records}
+        self._own = {record["settings"][SYSTEM] for record in records if record.get("role")}
+
+    @cached_property
+    def experiments(self) -> list["Experiment"]:
+        """Return the experiments that were tested, with the leading one first."""
+        summary = self.results.summary
+        leading = Experiment(self, summary["leading_experiment"])
+        names = [name for name, declared in summary["experiments"].items() if declared["variants"]]
+        others = (Experiment(self, name, leading) for name in names if name != leading.name)
+        return [leading, *others]
 
     @property
-    def systems(self) -> list[str]:
-        return list(dict.fromkeys(self.metrics.temporal))
+    def leading(self) -> "Experiment":
+        return self.experiments[0]
 
-    @property
-    def about(self) -> str:
-        titles = [self.naming.system(name) for name in self.systems]
-        return (
-            f"Model{'s' * (len(titles) > 1)}: {'; '.join(titles)}. Data: {self.data}, {self.seeds}."
+    @cached_property
+    def illustrations(self) -> dict[str, np.ndarray]:
+        return self.results.illustrations()
+
+    def system_title(self, name: str) -> str:
+        """Return a system's title. A user's model goes by its name, unless that is a title."""
+        ours = {key: entry.title for key, entry in self.report.systems.items()}
+        if name in ours and name not in self._own:
+            return ours[name]
+        return f"{name} (yours)" if name in map(ours.get, self._systems - self._own) else name
+
+    @cached_property
+    def system_looks(self) -> dict[str, Look]:
+        """Return the look of each of the study's systems, by its title."""
+        looks = of_systems(self._systems)
+        return {self.system_title(name): looks[name] for name in self._systems}
+
+    def setting_name(self, key: str) -> str:
+        section, _, name = key.partition(".")
+        names = {"split.train_songs": f"training {self.report.unit}s"} | _SETTING_NAMES
+        plain = name if section in ("model", "training", "split") else key
+        return self.report.setting_names.get(key) or names.get(key, plain)
+
+    def describe(self, values: Mapping[str, Any], rounded: Iterable[str] = ()) -> list[str]:
+        """Put each setting in words, with three digits for those in `rounded`."""
+        parts = []
+        for key, value in values.items():
+            if key == SYSTEM:
+                parts.append(self.system_title(value))
+            elif key == "dataset.name":
+                parts.append(f"Trained on {DATASETS[value].title}")
+            elif isinstance(value, float):
+                parts.append(f"{self.setting_name(key)} = {value:.{3 if key in rounded else 12}g}")
+            else:
+                text = str(value).lower() if isinstance(value, bool) else value
+                parts.append(f"{self.setting_name(key)} = {'unset' if value is None else text}")
+        return parts
+
+    @cached_property
+    def identities(self) -> pd.DataFrame:
+        """Return each experiment's variants, with their `identity` and their number of `seeds`."""
+        metrics = self.results.metrics
+        rows = metrics[metrics.split == "validation"].sort_values("seed", kind="stable")
+        found = rows.groupby(["experiment", "variant"]).agg(
+            run=("run", "first"), score=(self.measure.name, "first"), seeds=("seed", "nunique")
         )
+        return found.assign(identity=found.run + found.score.map(" {:.6f}".format))
 
-    @property
-    def rendered(self) -> bool:
-        return not RENDERED.isdisjoint(self._datasets)
+    @cached_property
+    def unit_scores(self) -> pd.DataFrame:
+        """Return the `score` and `weight` of each `unit`, such as a song, in each stored test."""
+        measure, keys = self.measure, self.results.score_keys
+        items = self.results.items.rename(columns={self.results.summary["item_names"][0]: "unit"})
+        ratio = _counts(items, measure)
+        if "unit" not in items or (ratio is None and measure.name not in items):
+            return items[keys][:0].assign(unit="", score=np.nan, weight=np.nan)
+        groups = [items[key] for key in (*keys, "unit")]
+        if ratio is None:
+            scores, weights = items[measure.name].groupby(groups, sort=False).mean(), 1.0
+        else:
+            above, below = (counts.groupby(groups, sort=False).sum() for counts in ratio)
+            scores, weights = above / below, below if measure.weighted else 1.0
+        return pd.DataFrame({"score": scores, "weight": weights}).dropna().reset_index()
 
-    @property
-    def own_curves(self) -> pd.DataFrame:
-        """Of the variants whose tables hold what their curves reach."""
-        measure, curves = self.measure, self.curves
-        runs = self.validation.merge(curves, on=["label", "run"], suffixes=("", "_curve"))
-        if self.reference is None:
-            reached = (runs[measure.name] - runs[measure.validation]).abs() < 1e-3
-            curves = curves[curves.label.isin(runs.label[reached])]
-        firsts = curves.drop_duplicates("run").label
-        return curves[curves.label.isin(firsts)]
 
-    @property
-    def title(self) -> str:
-        return self.declared["title"]
+class Experiment:
+    """One experiment's results. Each table that it gives has the column `label`."""
 
-    @property
-    def grid(self) -> list[str]:
-        return self.declared["grid"]
+    def __init__(self, study: ReportedStudy, name: str, leading: "Experiment | None" = None):
+        self.study, self.report, self.measure = study, study.report, study.measure
+        self.name, self._leading = name, leading or self
+        self.declared: dict[str, Any] = study.results.summary["experiments"][name]
+        self.title: str = self.declared["title"]
+        self.search: dict[str, dict[str, Any]] = self.declared["search"]
+        stored = self.declared["variants"]
+        self.cross_validated = len({each["changes"].get(FOLD) for each in stored.values()}) > 1
+        pooled = [FOLD] if self.cross_validated else []
+        self.grid: list[str] = [key for key in self.declared["grid"] if key not in pooled]
+        self.variants = {key: self._variant(key, each) for key, each in stored.items()}
+        if leading and not self.cross_validated:
+            self._tell_apart_from(leading)
+        self.by_label: dict[str, ReportedVariant] = {}
+        for variant in self.variants.values():
+            self.by_label.setdefault(variant.label, variant)
+        self.labels = list(self.by_label)
+        self.systems = list(dict.fromkeys(variant.system for variant in self.variants.values()))
+        self.settings = self.by_label[self.labels[0]].settings  # those of the first variant
+        self._spreads: dict[Measure, dict[tuple[str, str], tuple[float, float]]] = {}
 
-    @property
-    def has_cases(self) -> bool:
-        return any(variant["case"] for variant in self.variants.values())
+    def _variant(self, name: str, stored: Mapping[str, Any]) -> ReportedVariant:
+        changes = {key: stored["changes"][key] for key in self.grid}
+        identity = self.study.identities.identity.get((self.name, name))
+        facts = {key: stored[key] for key in ("case", "tuned", "data", "settings")}
+        variant = ReportedVariant("", changes, identity=identity, **facts)
+        return replace(variant, label=self.label_of(variant))
 
-    @property
-    def search(self) -> dict[str, dict[str, Any]]:
-        return self.declared["search"]
+    def label_of(self, variant: ReportedVariant, without: str = "") -> str:
+        """Name a variant by all that varies, or else by its system."""
+        values = {key: value for key, value in variant.changes.items() if key != without}
+        if not self.cross_validated:  # there, each fold has a choice of its own
+            values |= {key: variant.settings[key] for key in self.search}
+        parts = [variant.case or "", *self.study.describe(values, self.search)]
+        label = ", ".join(filter(None, parts)) or self.study.system_title(variant.system)
+        return label + (" (tuned)" if variant.tuned else " (untuned)") * bool(self.search)
 
-    @property
-    def labels(self) -> list[str]:
-        return [variant["label"] for variant in self.variants.values()]
+    def _tell_apart_from(self, leading: "Experiment") -> None:
+        """Where the leading experiment has another model of the same label, add what differs."""
+        for name, variant in self.variants.items():
+            other = leading.by_label.get(variant.label)
+            if other and other.identity != variant.identity:
+                changes = {
+                    key: value
+                    for key, value in variant.settings.items()
+                    if value != other.settings.get(key, value)
+                    and not key.startswith(_NOT_OF_A_MODEL)
+                }
+                label = ", ".join([variant.label, *self.study.describe(changes, changes)])
+                self.variants[name] = replace(variant, label=label)
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Those of the first variant."""
-        return next(iter(self.variants.values()))["settings"]
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """Return its rows of metrics.csv, with a column for each measure that they can give."""
+        rows = self.study.results.metrics
+        rows = rows[rows.experiment == self.name]
+        variants = [self.variants[name] for name in rows.variant]
+        added: dict[str, Any] = {
+            "label": [variant.label for variant in variants],
+            "fold": [variant.settings.get(FOLD) or 0 for variant in variants],
+        }
+        for measure in self.report.measures:
+            if measure.name not in rows and (ratio := _counts(rows, measure)):
+                added[measure.name] = ratio[0] / ratio[1].where(ratio[1] > 0)
+        return pd.concat([rows, pd.DataFrame(added, index=rows.index)], axis="columns")
 
-    @property
+    @cached_property
+    def validation(self) -> pd.DataFrame:
+        return self.metrics[self.metrics.split == "validation"]
+
+    @cached_property
     def conditions(self) -> dict[str, dict[str, Any]]:
-        """By name, each with a title."""
+        """Return the settings of each test condition by its name. Each has a title."""
         return {
             name: condition | {"title": condition["title"] or name}
             for variant in self.variants.values()
-            for name, condition in variant["settings"]["evaluation.conditions"].items()
+            for name, condition in variant.settings["evaluation.conditions"].items()
         }
 
-    @property
-    def data(self) -> str:
-        return " and ".join(DATASETS[name].title for name in self._datasets)
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """Return the rows of all its tests. The column `test` has their titles."""
+        rows, conditions = self.metrics[self.metrics.split == "test"], self.conditions
+        # A stored evaluation may hold the same conditions in another order.
+        rows = rows.iloc[rows.condition.map(list(conditions).index).argsort(kind="stable")]
+        rows = rows.assign(condition_title=[conditions[name]["title"] for name in rows.condition])
+        return rows.assign(test=self.report.conditions.titles(self, rows))
+
+    @cached_property
+    def headline(self) -> str:
+        """Return the title of the test that sentences quote, or nothing if none could be made."""
+        return self.report.conditions.headline(self) if len(self.tests) else ""
+
+    @cached_property
+    def headline_rows(self) -> pd.DataFrame:
+        return self.tests[self.tests.test == self.headline]
 
     @property
-    def _datasets(self) -> list[str]:
+    def leads(self) -> bool:
+        return self is self._leading
+
+    @cached_property
+    def test_tables(self) -> dict[str, dict[str, str]]:
+        """Return the tests of each table, as the task shares them out."""
+        return self.report.conditions.tables(self)
+
+    @property
+    def main_tests(self) -> dict[str, str]:
+        """Return the tests in the headline's table, each with its heading."""
+        return next(iter(self.test_tables.values()))
+
+    @property
+    def where(self) -> str:
+        """Return the headline's test as the start of a sentence."""
+        return self.report.conditions.phrase(self.headline)
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """Return each variant's `score` on each `unit` in each `test`, as a mean over its runs."""
+        keys = self.study.results.score_keys
+        tested_on = self.tests.condition.map(lambda name: self.conditions[name]["dataset"])
+        runs = self.tests[[*keys, "label", "test", "fold"]].assign(
+            dataset=tested_on.fillna(self.tests.dataset)
+        )
+        scores = runs.merge(self.study.unit_scores, on=keys)
+        groups = scores.groupby(["label", "test", "dataset", "unit"], sort=False, as_index=False)
+        return groups.agg(score=("score", "mean"), weight=("weight", "mean"), fold=("fold", "min"))
+
+    def samples(self, measure: Measure | None = None) -> pd.DataFrame:
+        """Return the `score`s that a table sums up, of runs or of a cross-validation's units."""
+        measure = measure or self.measure
+        if self._by_unit(measure):
+            return self.units
+        rows = self.tests[["label", "test"]]
+        return rows.assign(score=self.tests[measure.name], weight=1.0).dropna(subset="score")
+
+    @property
+    def over_runs(self) -> str:
+        """Say how a line or a dot sums up a variant's runs."""
+        if self.cross_validated:
+            return "mean ± standard deviation over folds and seeds"
+        return over_seeds(self.seeds)
+
+    def averaging(self, measure: Measure | None = None) -> str:
+        """Say how `spread` sums up a measure."""
+        if self._by_unit(measure or self.measure):
+            return f"mean ± standard deviation over {self.unit}s"
+        return self.over_runs
+
+    def _by_unit(self, measure: Measure) -> bool:
+        return self.cross_validated and measure == self.measure and len(self.units) > 0
+
+    def spread(self, measure: Measure) -> dict[tuple[str, str], tuple[float, float]]:
+        """Return the mean and standard deviation of a measure, by test and label."""
+        if measure not in self._spreads:
+            rows = self.samples(measure)
+            groups = rows.assign(part=rows.score * rows.weight).groupby(["test", "label"])
+            means, deviations = groups.part.sum() / groups.weight.sum(), groups.score.std()
+            cells = zip(means, deviations, strict=True)
+            self._spreads[measure] = dict(zip(means.index, cells, strict=True))
+        return self._spreads[measure]
+
+    def means(self, test: str = "") -> pd.Series:
+        """Return each variant's mean score in one test, by default the headline's."""
+        spread, keys = self.spread(self.measure), [(test or self.headline, x) for x in self.labels]
+        return pd.Series({key[1]: spread[key][0] for key in keys if key in spread}, dtype=float)
+
+    @cached_property
+    def validated(self) -> pd.Series:
+        """Return each variant's mean score on validation."""
+        return self.validation.groupby("label", sort=False)[self.measure.name].mean()
+
+    def best_first(self, scores: pd.Series) -> pd.Series:
+        return scores.sort_values(ascending=not self.measure.higher_is_better, kind="stable")
+
+    @cached_property
+    def seeds(self) -> int:
+        return self.metrics.seed.nunique()
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        """Return the names of the datasets that it was trained or tested on."""
         names = [*self.metrics.dataset, *(way["dataset"] for way in self.conditions.values())]
         return [name for name in dict.fromkeys(names) if name]
 
     @property
-    def every_test(self) -> pd.DataFrame:
-        """In all conditions, with the column `tested` for their titles."""
-        rows, conditions = self.metrics[self.metrics.split == "test"], self.conditions
-        # A stored evaluation may hold the same conditions in another order.
-        rows = rows.iloc[rows.condition.map(list(conditions).index).argsort(kind="stable")]
-        return rows.assign(tested=[conditions[name]["title"] for name in rows.condition])
+    def data(self) -> str:
+        return " and ".join(DATASETS[name].title for name in self.datasets)
 
     @property
-    def test(self) -> pd.DataFrame:
-        """In each variant's first condition."""
-        rows = self.metrics[self.metrics.split == "test"]
-        first = {
-            name: next(iter(variant["settings"]["evaluation.conditions"]))
-            for name, variant in self.variants.items()
-        }
-        return rows[rows.condition == rows.variant.map(first)]
+    def splits(self) -> set[str]:
+        """Return the ids of its data, which differ if the songs or their split differ."""
+        return {variant.data for variant in self.variants.values()}
 
     @property
-    def validation(self) -> pd.DataFrame:
-        return self.metrics[self.metrics.split == "validation"]
+    def rendered(self) -> bool:
+        return not _RENDERED.isdisjoint(self.datasets)
 
     @property
-    def seeds(self) -> str:
-        count = self.metrics.seed.nunique()
-        return f"{count} seeds" if count > 1 else "one seed"
+    def unit(self) -> str:
+        """Return the word for what its differences are paired over."""
+        words = {self.report.dataset_units.get(name, self.report.unit) for name in self.datasets}
+        return words.pop() if len(words) == 1 else self.report.unit
 
     @property
-    def averaging(self) -> str:
-        return averaging(self.metrics.seed.nunique())
+    def about(self) -> str:
+        titles = "; ".join(map(self.study.system_title, self.systems))
+        folds = f" in {self.metrics.fold.nunique()} folds" * self.cross_validated
+        models = "Models" if len(self.systems) > 1 else "Model"
+        return f"{models}: {titles}. Data: {self.data}{folds}, {counted(self.seeds, 'seed')}."
 
-    def drawable(self) -> tuple[Self, str]:
-        """Few enough variants for one figure, and what its caption must then say."""
-        if len(self.variants) <= MOST_DRAWN + 3:
-            return self, ""
-        scores = self.measure.merit(
-            self.validation.groupby("label", sort=False)[self.measure.name].mean()
+    @cached_property
+    def drawn(self) -> list[str]:
+        """Return the labels that a figure has room for: the first, and the best on validation."""
+        if len(self.labels) <= MOST_DRAWN + 3:
+            return self.labels
+        best = self.best_first(self.validated.iloc[1:]).index[: MOST_DRAWN - 1]
+        return [self.labels[0], *(label for label in self.labels if label in best)]
+
+    @property
+    def left_out(self) -> str:
+        """Return what a figure's caption must say if some variants are not drawn."""
+        return (
+            f" Of {len(self.labels)} variants, these are the first and the {MOST_DRAWN - 1} best "
+            "on validation."
+        ) * (self.drawn != self.labels)
+
+    def looks(self, labels: Iterable[str] | None = None) -> dict[str, Look]:
+        """Return a look for each label, by default the drawn ones.
+
+        A variant looks like its system if it is that system, under whatever label.
+        """
+        wanted = self.drawn if labels is None else list(labels)
+        titles = {each.identity: each.label for each in self._leading.variants.values()}
+        found: dict[str, Look] = {}
+        for label in wanted:
+            variant = self.by_label.get(label)
+            name = titles.get(variant.identity, label) if variant and variant.identity else label
+            if variant and label.startswith(f"{self.study.system_title(variant.system)}, "):
+                alone = [each.system for each in self.by_label.values()].count(variant.system) == 1
+                name = self.study.system_title(variant.system) if alone else name
+            look = self.study.system_looks.get(label) or self.study.system_looks.get(name)
+            if look and look not in found.values():
+                found[label] = look
+        found |= of_others((label for label in wanted if label not in found), found.values())
+        return {label: found[label] for label in wanted}
+
+
+def _counts(rows: pd.DataFrame, measure: Measure) -> tuple[pd.Series, pd.Series] | None:
+    """Return a ratio's two counts in each row, or None if the rows do not hold them."""
+    if not measure.denominator:
+        return None
+    columns = {name: rows[name] for name in rows if name in measure.numerator + measure.denominator}
+    try:
+        above, below = (
+            columns[text] if text in columns else pd.eval(text, resolvers=[columns])
+            for text in (measure.numerator, measure.denominator)
         )
-        labels = {scores.index[0], *scores.iloc[1:].nlargest(MOST_DRAWN - 1).index}
-        return self.only(labels), (
-            f" Of {len(self.variants)} variants, these are the first and the "
-            f"{MOST_DRAWN - 1} best on validation."
-        )
-
-    def only(self, labels: Iterable[str]) -> Self:
-        kept = set(labels)
-        return replace(
-            self,
-            variants={name: each for name, each in self.variants.items() if each["label"] in kept},
-            metrics=self.metrics[self.metrics.label.isin(kept)],
-            curves=self.curves[self.curves.label.isin(kept)],
-        )
-
-    def with_setting(self, rows: pd.DataFrame, key: str) -> pd.DataFrame:
-        """Adds this setting as the column `value`, and takes it out of each `label`."""
-        variants = [self.variants[name] for name in rows.variant]
-        rest = [{k: v for k, v in each["changes"].items() if k != key} for each in variants]
-        values = [variant["settings"][key] for variant in variants]
-        labels = [
-            self.naming.describe(own, case=v["case"]) for own, v in zip(rest, variants, strict=True)
-        ]
-        return rows.assign(value=values, label=labels)
-
-
-def averaging(seeds: int) -> str:
-    return f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
-
-
-Variant = dict[str, Any]
-
-
-def _identities(results: Results) -> pd.DataFrame:
-    """By experiment and variant. Two are one if they have one first run and validate alike."""
-    rows = results.metrics[results.metrics.split == "validation"].sort_values("seed", kind="stable")
-    found = rows.groupby(["experiment", "variant"]).agg(
-        run=("run", "first"), score=(results.measure.name, "first"), seeds=("seed", "nunique")
-    )
-    identity = found.run + found.score.map(" {:.6f}".format)
-    most = found.seeds.groupby(identity).transform("max")
-    return pd.DataFrame({"identity": identity, "has_more_seeds": found.seeds < most})
-
-
-def _labelled(
-    results: Results, name: str, naming: Naming, identities: pd.DataFrame
-) -> dict[str, Variant]:
-    declared, unknown = (
-        results.summary["experiments"][name],
-        {"identity": None, "has_more_seeds": False},
-    )
-    return {
-        key: variant
-        | {"label": naming.label(variant, list(declared["search"]))}
-        | (identities.loc[name, key].to_dict() if (name, key) in identities.index else unknown)
-        for key, variant in declared["variants"].items()
-    }
-
-
-def _tell_apart(variant: Variant, leading: Iterable[Variant], naming: Naming) -> None:
-    """If the leading experiment has another variant of this name, add what differs."""
-    for other in leading:
-        if other["label"] == variant["label"] and other["identity"] != variant["identity"]:
-            changes = {
-                key: value
-                for key, value in variant["settings"].items()
-                if value != other["settings"].get(key, value) and not key.startswith(_ASIDE)
-            }
-            if changes:
-                variant["label"] += f", {naming.describe(changes, tuple(changes))}"
-
-
-def _looks(
-    variants: list[Variant], leading: list[Variant], systems: list[str], naming: Naming
-) -> dict[str, Look]:
-    """A variant looks like its system if it is that system, under whatever label."""
-    titles = {each["identity"]: each["label"] for each in leading if each["identity"]}
-    looks = {}
-    for variant in variants:
-        system = variant["settings"]["model.temporal"]
-        if naming.system(system) in (variant["label"], titles.get(variant["identity"])):
-            looks[variant["label"]] = of_system(systems.index(system))
-    named = {naming.system(name): of_system(place) for place, name in enumerate(systems)}
-    others = [each["label"] for each in variants if each["label"] not in looks]
-    return named | of_others(others) | looks
+    except pd.errors.UndefinedVariableError:
+        return None
+    return above, below

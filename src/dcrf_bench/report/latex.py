@@ -1,23 +1,18 @@
-"""A table as LaTeX that needs only booktabs, and fits its width with no scaling.
+"""A table as LaTeX that needs only booktabs, and fits its page with no scaling.
 
-Cells are broken into lines here, from an estimate of their widths that errs on the wide side.
-Columns that still do not fit go into further blocks below, each with the names of the rows.
+A table that is too wide for one column of two spans both. Columns that do not fit even then go
+into further blocks below, each with the names of the rows. Only a table taller than a page takes a
+second float. Widths are estimates, which err on the wide side.
 """
 
 import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
-import pandas as pd
-
-TEXT_WIDTH, COLUMN_WIDTH = (
-    340,
-    216,
-)  # points: of LaTeX's article on A4, and of one of its two columns
-_GAP, _MOST_LINES = 6, 44
-_LETTER = 4.4  # points, on average
+TEXT_WIDTH, COLUMN_WIDTH = 340, 216  # points: of LaTeX's article on A4, and of one of two columns
+_GAP, _PAGE_LINES, _LONGEST_WORD = 6, 61, 30  # points, lines with the caption, and letters
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -25,155 +20,131 @@ _ESCAPES = str.maketrans(
     | {"−": "$-$", "→": r"$\to$", "“": "``", "”": "''", "’": "'"}
     | {"±": r"$\pm$", "γ": r"$\gamma$", "Θ": r"$\Theta$", "×": r"$\times$"}
 )
+# Points in Computer Modern at 8 points, which is wider than most.
+_KINDS = {" .,:;'!ijlfI[]": 2.8, "()trs-": 3.4, "MW—→": 8.8, "mw%@&": 7.1, "±−+×<>=#": 6.7}
+_WIDTHS = {letter: width for letters, width in _KINDS.items() for letter in letters}
+
+Rows = Sequence[Sequence[tuple[str, bool]]]  # each cell is its text, and whether it is bold
 
 
-@dataclass
-class _Column:
-    group: str
-    heading: list[str]
-    cells: list[list[str]]
-    bold: list[bool]
+class _Cell(NamedTuple):
+    lines: list[str]
+    bold: bool = False
 
     @property
     def width(self) -> float:
-        lines = [
-            (line, bold and line is cell[0])
-            for cell, bold in zip(self.cells, self.bold, strict=True)
-            for line in cell
-        ]
-        return _GAP + max(
-            _width(*each) for each in [*lines, *((line, False) for line in self.heading)]
-        )
+        return max(map(_width, self.lines)) * (1.16 if self.bold else 1)
+
+    def code(self, align: str) -> str:
+        lines = [rf"\textbf{{{_escaped(x)}}}" if self.bold else _escaped(x) for x in self.lines]
+        if len(lines) == 1:
+            return lines[0]
+        return rf"\begin{{tabular}}[{align}]{{@{{}}l@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
-def table(shown: pd.DataFrame, bold: pd.DataFrame, caption: str, label: str, width: float) -> str:
-    for spread_below, names in (
-        (False, 0.4),
-        (True, 0.32),
-        (True, 0.24),
-        (True, 0.16),
-        (True, 0.3),
-    ):
-        blocks = list(_blocks(shown, bold, width, spread_below, names))
-        if len(blocks) == 1:
-            break
-    floats: list[list[str]] = [[]]
-    for lines in (lines for block in blocks for lines in _tabulars(block)):
-        if floats[-1] and len(floats[-1]) + len(lines) > _MOST_LINES:
+_Block = list[list[_Cell]]  # its columns, each of which starts with its heading
+
+
+def table(headings: Sequence[str], rows: Rows, caption: str, label: str) -> str:
+    """Return the table's float, with the label `tab:LABEL`."""
+    # The most letters in a line of text, and whether a spread goes under its mean.
+    styles = [(40, False), (26, False), (26, True), (18, True), (12, True)]
+    layouts = [_blocks(headings, rows, *style) for style in styles]
+    narrow = [each for each in layouts if len(each) == 1 and _block_width(each[0]) <= COLUMN_WIDTH]
+    fitting = [each for each in layouts if max(map(_block_width, each)) <= TEXT_WIDTH]
+    whole = [each for each in fitting if len(each) == 1]
+    blocks = min(narrow or whole or fitting or layouts, key=lambda each: sum(map(_lines, each)))
+
+    room = _PAGE_LINES - 1.6 * (1 + len(caption) // 70)
+    floats: list[list[_Block]] = [[]]
+    for block in (part for each in blocks for part in _cut(each, room)):
+        if floats[-1] and sum(map(_lines, [*floats[-1], block])) > room:
             floats.append([])
-        floats[-1] += [r"\par\medskip"] * bool(floats[-1]) + lines
-    label = re.sub(r"[^A-Za-z0-9.:-]", "-", label)
-    return "".join(
-        "\n".join(
-            [
-                r"\begin{table}",
-                rf"\caption{{{escaped(caption)}{' (Continued.)' * bool(number)}}}",
-                rf"\label{{tab:{label}{f':{number + 1}' * bool(number)}}}",
-                r"\smallskip\centering\fontsize{8}{9.5}\selectfont",
-                rf"\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
-                *lines,
-                "\\end{table}\n",
-            ]
-        )
-        for number, lines in enumerate(floats)
+        floats[-1].append(block)
+    kind, label = "table" if narrow else "table*", re.sub(r"[^A-Za-z0-9.:-]", "-", label)
+    code = []
+    for number, members in enumerate(floats, 1):
+        code += [
+            rf"\begin{{{kind}}}",
+            rf"\caption{{{_escaped(caption)}{' (Continued.)' * (number > 1)}}}",
+            rf"\label{{tab:{label}{f':{number}' * (number > 1)}}}",
+            r"\smallskip\centering\fontsize{8}{9.5}\selectfont",
+            rf"\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
+            "\n\\par\\medskip\n".join(map(_tabular, members)),
+            rf"\end{{{kind}}}",
+        ]
+    return "\n".join(code) + "\n"
+
+
+def _blocks(headings: Sequence[str], rows: Rows, letters: int, spread_below: bool) -> list[_Block]:
+    """Break the cells into lines, and share the columns out among blocks as wide as the text."""
+    columns = []
+    for heading, cells in zip(headings, zip(*rows, strict=True), strict=True):
+        column = []
+        for text, bold in cells:
+            parts = re.split(r"(?<=\d) (?=±|\([+−\d])", text) if spread_below else [text]
+            lines = [line for part in parts for line in _wrapped(part, letters)]
+            column.append(_Cell([line.replace("± ", "±") for line in lines], bold))
+        longest = max(len(line) for cell in column for line in cell.lines)
+        columns.append([_Cell(_wrapped(heading, max(longest, 8))), *column])
+    names, *others = columns
+    blocks = [[names]]
+    for column in others:
+        if len(blocks[-1]) > 1 and _block_width([*blocks[-1], column]) > TEXT_WIDTH:
+            blocks.append([names])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _block_width(block: _Block) -> float:
+    return sum(max(cell.width for cell in column) + _GAP for column in block) - _GAP
+
+
+def _cut(block: _Block, room: float) -> list[_Block]:
+    """Cut a block that is taller than a page between its rows. Each part has the headings."""
+    rows = len(block[0])
+    end = next((end for end in range(rows, 2, -1) if _lines([c[:end] for c in block]) <= room), 2)
+    if end >= rows:
+        return [block]
+    return [[each[:end] for each in block], *_cut([[c[0], *c[end:]] for c in block], room)]
+
+
+def _lines(block: _Block) -> float:
+    """Return a block's height in lines, with its rules and the space between its rows."""
+    heights = (max(len(cell.lines) for cell in row) for row in zip(*block, strict=True))
+    return 2.2 + sum(height + 0.25 * (height > 1) for height in heights)
+
+
+def _tabular(block: _Block) -> str:
+    headings, *rows = zip(*block, strict=True)
+    spaced = any(len(cell.lines) > 1 for row in rows for cell in row)
+    body = (" & ".join(cell.code("t") for cell in row) + r" \\" for row in rows)
+    return "\n".join(
+        [
+            rf"\begin{{tabular}}{{@{{}}{'l' * len(block)}@{{}}}}",
+            r"\toprule",
+            " & ".join(cell.code("b") for cell in headings) + r" \\",
+            r"\midrule",
+            ("\n\\addlinespace[2pt]\n" if spaced else "\n").join(body),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
     )
 
 
-def escaped(text: str) -> str:
+def _wrapped(text: str, letters: int) -> list[str]:
+    """Break a text between its words. Only a word that no column could hold is itself broken."""
+    words = re.sub(rf"\S{{{_LONGEST_WORD}}}(?=\S)", r"\g<0> ", text)
+    return textwrap.wrap(words, letters, break_long_words=False, break_on_hyphens=False) or [""]
+
+
+def _escaped(text: str) -> str:
     return " ".join(text.split()).translate(_ESCAPES)
 
 
-def _blocks(
-    shown: pd.DataFrame, bold: pd.DataFrame, width: float, spread_below: bool, share: float
-) -> Iterator[list[_Column]]:
-    """The names of the rows take this share of the width, or more to keep their words whole."""
-    words = (word for name in shown.iloc[:, 0] for word in str(name).split())
-    longest = min(max(map(_width, words), default=0), 0.4 * width)
-    names = _column(shown, bold, 0, max(share * width, longest), False)
-    block = [names]
-    for place in range(1, shown.shape[1]):
-        column = _column(shown, bold, place, width - names.width - _GAP, spread_below)
-        if len(block) > 1 and sum(each.width for each in [*block, column]) - _GAP > width:
-            yield block
-            block = [names]
-        block.append(column)
-    yield block
-
-
-def _column(
-    shown: pd.DataFrame, bold: pd.DataFrame, place: int, most: float, spread_below: bool
-) -> _Column:
-    title = shown.columns[place]
-    group, heading = title if isinstance(title, tuple) else ("", str(title))
-    parted = r" (?=[±(])" if spread_below else "\0"
-    cells = [
-        [
-            line
-            for part in re.split(parted, str(cell).replace("± ", "±" if spread_below else "± "))
-            for line in _wrapped(part, most)
-        ]
-        for cell in shown.iloc[:, place]
-    ]
-    texts = [*heading.split(), *(line for cell in cells for line in cell)]
-    needed = min(most, max(map(_width, texts), default=0))
-    return _Column(group, _wrapped(heading, max(needed, 30)), cells, list(bold.iloc[:, place]))
-
-
-def _tabulars(columns: list[_Column]) -> Iterator[list[str]]:
-    """As many as the rows need pages."""
-    spans = []
-    for name, members in groupby(columns, lambda column: column.group):
-        own = list(members)
-        ends = "@{}" * (own[0] is columns[0]) + "l" + "@{}" * (own[-1] is columns[-1])
-        lines = _wrapped(name, sum(each.width for each in own) - _GAP) if name else []
-        spans.append((rf"\multicolumn{{{len(own)}}}{{{ends}}}", lines[::-1]))
-    head = [
-        " & ".join(f"{span}{{{escaped(line)}}}" for (span, _), line in zip(spans, row, strict=True))
-        + r" \\"
-        for row in zip_longest(*(lines for _, lines in spans), fillvalue="")
-    ][::-1]
-    head += reversed(_lines([column.heading[::-1] for column in columns], [False] * len(columns)))
-    opening = [
-        rf"\begin{{tabular}}{{@{{}}{'l' * len(columns)}@{{}}}}",
-        r"\toprule",
-        *head,
-        r"\midrule",
-    ]
-    body: list[str] = []
-    for row in range(len(columns[0].cells)):
-        lines = _lines([c.cells[row] for c in columns], [c.bold[row] for c in columns])
-        if body and len(opening) + len(body) + len(lines) > _MOST_LINES:
-            yield [*opening, *body, r"\bottomrule", r"\end{tabular}"]
-            body = []
-        body += [r"\addlinespace[2pt]"] * bool(body and len(lines) > 1) + lines
-    yield [*opening, *body, r"\bottomrule", r"\end{tabular}"]
-
-
-def _lines(cells: list[list[str]], bold: list[bool]) -> list[str]:
-    texts = (
-        [
-            rf"\textbf{{{escaped(line)}}}" if strong and line is cell[0] else escaped(line)
-            for line in cell
-        ]
-        for cell, strong in zip(cells, bold, strict=True)
+@cache
+def _width(text: str) -> float:
+    return sum(
+        _WIDTHS.get(letter) or (4.3 if letter.isdigit() else 6.7 if letter.isupper() else 4.8)
+        for letter in text
     )
-    return [" & ".join(parts) + r" \\" for parts in zip_longest(*texts, fillvalue="")]
-
-
-def _wrapped(text: str, most: float) -> list[str]:
-    for letters in range(max(1, min(len(text), round(1.3 * most / _LETTER))), 1, -1):
-        lines = textwrap.wrap(text, letters, break_on_hyphens=False)
-        if all(_width(line) <= most for line in lines):
-            return lines or [""]
-    return list(text) or [""]
-
-
-def _width(text: str, bold: bool = False) -> float:
-    """In Computer Modern at 8 points, which is wider than most."""
-    kinds = {" .,:;'!ijlfI[]": 2.8, "()trs-": 3.4, "MW—→": 8.8, "mw%@&": 7.1, "±−+×<>=#": 6.7}
-
-    def of(letter: str) -> float:
-        known = next((width for letters, width in kinds.items() if letter in letters), None)
-        return known or (4.3 if letter.isdigit() else 6.7 if letter.isupper() else 4.8)
-
-    return sum(map(of, text)) * (1.16 if bold else 1)

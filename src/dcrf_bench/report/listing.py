@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +20,7 @@ Others = Literal["refuse", "replace", "backup"]  # what to do with a file that i
 
 
 def is_current(results_folder: Path, report_folder: Path, source: str) -> bool:
-    """The report is whole, unchanged, and what these results and this source would give."""
+    """Tell whether the report is whole, unchanged, and made from these results and source."""
     listing = Listing.read(report_folder)
     return listing.made_from == made_from(results_folder, source) and all(
         _checksum(report_folder / name) in sums for name, sums in listing.files.items()
@@ -28,6 +28,7 @@ def is_current(results_folder: Path, report_folder: Path, source: str) -> bool:
 
 
 def made_from(results_folder: Path, source: str) -> dict[str, str | None]:
+    """Return the checksums of all that a report depends on."""
     return {
         "study.json": _checksum(results_folder / "study.json"),
         "illustrations.npz": _checksum(results_folder / "illustrations.npz"),
@@ -42,6 +43,7 @@ class Listing:
     files: dict[str, list[str]]
     made_from: dict[str, str | None] | None = None  # None until the report is whole
     lost: bool = False  # the folder holds a report, but nothing says which files are its own
+    figures: dict[str, str] = field(default_factory=dict)  # by name, what each was drawn from
 
     @classmethod
     def read(cls, folder: Path) -> "Listing":
@@ -51,7 +53,8 @@ class Listing:
                 return cls(folder, {str(name): [] for name in stored})
             files = {name: list(sums) for name, sums in stored["files"].items()}
             if PAGE in files:
-                return cls(folder, files, stored["made_from"])
+                figures = dict(stored.get("figures", {}))
+                return cls(folder, files, stored["made_from"], figures=figures)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             pass
         witness = folder / _WITNESS
@@ -59,7 +62,7 @@ class Listing:
         return cls(folder, {}, lost=seen or (folder / FILE).exists())
 
     def check(self, others: Others, names: Iterable[str] | None = None) -> None:
-        """Refuse to write these files; by default, those that can be known before any drawing."""
+        """Raise if any of these files may not be written. By default they are the listed ones."""
         findings = Findings()
         for name in names or [PAGE, *self.files]:
             with findings.attempt():
@@ -69,8 +72,17 @@ class Listing:
                     raise outputs.refusal(self.folder / name, cause, "report")
         findings.raise_any()
 
+    def unchanged(self, name: str) -> bytes | None:
+        """Return a file's content, if it is still as the report wrote it."""
+        path = self.folder / name
+        return path.read_bytes() if _checksum(path) in self.files.get(name, []) else None
+
     def replace(
-        self, contents: Mapping[str, bytes], source: dict[str, str | None], others: Others
+        self,
+        contents: Mapping[str, bytes],
+        source: dict[str, str | None],
+        others: Others,
+        figures: Mapping[str, str] = {},
     ) -> None:
         """Put a new report in this one's place. It can be broken off at any point."""
         new = {name: [hashlib.sha256(data).hexdigest()] for name, data in contents.items()}
@@ -97,7 +109,7 @@ class Listing:
             path = self.folder / name
             for scratch in path.parent.glob(f"{SCRATCH}*.{path.name}"):
                 scratch.unlink(missing_ok=True)
-        self._save(new, source)
+        self._save(new, source, figures)
 
     def _may_replace(self, name: str) -> bool:
         path = self.folder / name
@@ -109,8 +121,13 @@ class Listing:
             return b"\n<title>dcrf-bench: " in outputs.head(path)
         return self.lost or name in self.files
 
-    def _save(self, files: dict[str, list[str]], source: dict[str, str | None] | None) -> None:
-        write_json(self.folder / FILE, {"made_from": source, "files": files})
+    def _save(
+        self,
+        files: dict[str, list[str]],
+        source: dict[str, str | None] | None,
+        figures: Mapping[str, str] = {},
+    ) -> None:
+        write_json(self.folder / FILE, {"made_from": source, "files": files, "figures": figures})
 
 
 def _checksum(path: Path) -> str | None:

@@ -1,29 +1,51 @@
-"""Each system's colour and marker, which it keeps on the whole page."""
+"""Each system's colour and marker, which it keeps in every figure of every report."""
 
+import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
-
-import seaborn as sns
-
-# Okabe and Ito's colours for systems, and Tol's for all else. Both suit colour-blind readers.
-_OF_SYSTEMS = "#777777", "#e69f00", "#56b4e9", "#0072b2", "#000000", "#009e73", "#cc79a7", "#d55e00"
-_OF_OTHERS = "#332288", "#cc6677", "#999933", "#882255", "#44aa99", "#aa4499", "#ddcc77", "#117733"
-_MARKERS = "osD^vP*X<>pdh"
 
 
 class Look(NamedTuple):
     color: str
-    marker: str
+    marker: str = ""
 
 
-def of_system(place: int) -> Look:
-    """By its place among the task's systems. No two of the first hundred look alike."""
-    return Look(_OF_SYSTEMS[place % len(_OF_SYSTEMS)], _MARKERS[place % len(_MARKERS)])
+# Okabe and Ito's colours, and then Tol's. Both sets suit colour-blind readers.
+MODULES = {
+    "none": Look("#777777", "o"),
+    "bilstm": Look("#e69f00", "s"),
+    "dcrf": Look("#56b4e9", "D"),
+    "dcrf_t": Look("#0072b2", "^"),
+    "dcrf_t_band": Look("#000000", "v"),
+    "dcrf_streams": Look("#009e73", "P"),
+    "none_viterbi": Look("#d55e00", "X"),
+    "tcn": Look("#cc79a7", "p"),
+    "transformer": Look("#661100", "h"),
+    "dnn_dcrf": Look("#56b4e9", "d"),
+    "pyin": Look("#ddcc77", "*"),
+}
+_COLOURS = "#332288", "#cc6677", "#999933", "#882255", "#44aa99", "#aa4499", "#117733", "#997700"
+_MARKERS = "<>osD^vPX"
 
 
-def of_others(labels: list[str], ordered: bool = False) -> dict[str, Look]:
-    """For variants of a system, conditions and the like."""
-    colours = sns.color_palette("mako", len(labels)).as_hex() if ordered else _OF_OTHERS
+def of_systems(names: Iterable[str]) -> dict[str, Look]:
+    """Give each system its look. One without a fixed look gets a colour by its name."""
+    looks: dict[str, Look] = {}
+    taken: list[int] = []
+    for name in sorted(set(names) - MODULES.keys()):
+        start = zlib.crc32(name.encode())
+        choices = [(start + step) % len(_COLOURS) for step in range(len(_COLOURS))]
+        taken.append(min(choices, key=taken.count))
+        marker = _MARKERS[(start + taken.count(taken[-1])) % len(_MARKERS)]
+        looks[name] = Look(_COLOURS[taken[-1]], marker)
+    return MODULES | looks
+
+
+def of_others(labels: Iterable[str], taken: Iterable[Look] = ()) -> dict[str, Look]:
+    """Give looks to variants, conditions and the like, with the colours in `taken` used last."""
+    used = {look.color for look in taken}
+    colours = sorted(_COLOURS, key=used.__contains__)
     return {
-        label: Look(colours[place % len(colours)], _MARKERS[-1 - place % len(_MARKERS)])
+        label: Look(colours[place % len(colours)], _MARKERS[place % len(_MARKERS)])
         for place, label in enumerate(labels)
     }

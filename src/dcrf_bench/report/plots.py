@@ -1,96 +1,142 @@
-"""Plots that several sections use."""
+"""The kinds of panel that several sections use."""
 
+from __future__ import annotations
+
+import itertools
 import textwrap
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import nan
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from dcrf_bench.common.figure_style import legend_below, panels
-from dcrf_bench.datasets.catalogue import DATASETS
-from dcrf_bench.report.blocks import Picture
-from dcrf_bench.report.experiment import Experiment
-from dcrf_bench.report.looks import Look, of_others
+from dcrf_bench.report.looks import Look
+from dcrf_bench.report.pictures import LETTERS, LINE, Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_MARKERS = 8
+PALE = "#b5b5b5"
 
 
-def lines(axes: Axes, data: pd.DataFrame, x: str, y: str, looks: Mapping[str, Look]) -> None:
-    """A line for each label, with a band of one standard deviation over seeds."""
-    for label, rows in data.dropna(subset=y).groupby("label", sort=False):
-        found, look = rows.groupby(x)[y].agg(["mean", "std"]), looks[label]
-        every = max(1, len(found) // _MOST_MARKERS)
-        axes.plot(found["mean"], label=label, markevery=every, markersize=5.5, **look._asdict())
-        edges = found["mean"] - found["std"], found["mean"] + found["std"]
-        axes.fill_between(found.index, *edges, color=look.color, alpha=0.15, linewidth=0)
+class Mark(NamedTuple):
+    """A mean, with a line between two ends and a stroke for each value that it sums up."""
+
+    look: Look
+    mean: float
+    ends: Sequence[float] = (nan, nan)
+    samples: Sequence[float] = ()
 
 
-def dots(axes: Axes, data: pd.DataFrame, down: str, value: str, looks: Mapping[str, Look]) -> None:
-    """A shaded row for each value of `down`, with each label's mean and standard deviation."""
-    names, count = list(data[down].unique()), data.label.nunique()
-    for place, (label, rows) in enumerate(data.groupby("label", sort=False)):
-        found = rows.groupby(down)[value].agg(["mean", "std"]).reindex(names)
-        heights = np.arange(len(names)) + 0.8 * (place - (count - 1) / 2) / count
-        style: dict[str, Any] = {"linestyle": "", "markersize": 5, **looks[label]._asdict()}
-        axes.errorbar(found["mean"], heights, xerr=found["std"].fillna(0), label=label, **style)
-    for place in range(0, len(names), 2):
-        axes.axhspan(place - 0.5, place + 0.5, color="#f1f3f5", zorder=0, linewidth=0)
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.yaxis.grid(False)
-
-
-def opening_picture(
-    scores: pd.DataFrame,
+def lines(
+    rows: pd.DataFrame,
+    x: str,
+    y: str,
     looks: Mapping[str, Look],
-    axis: str,
-    caption: str,
-    single: str = "one seed",
-    lowest_first: bool = False,
-) -> Picture:
-    """Each `label`'s mean `score`, best first, over its single scores. It suits a phone."""
-    means = (
-        scores.groupby("label", sort=False)
-        .score.mean()
-        .sort_values(ascending=lowest_first, kind="stable")
-    )
-    figure = Figure(figsize=(4.8, 0.75 + 0.3 * len(means)), layout="constrained")
-    axes = figure.subplots()
-    for place, (label, mean) in enumerate(means.items()):
-        each = scores.score[scores.label == label]
-        axes.plot(each, np.full(len(each), place), "|", color="#b5b5b5", markersize=7)
-        axes.plot(mean, place, markersize=8, **looks[label]._asdict())
-    names = [textwrap.fill(label, 26) for label in means.index]
-    axes.set_yticks(range(len(means)), names)
-    axes.set(xlabel=axis, ylim=(len(means) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    strokes = f" Each grey stroke is {single}." * (len(scores) > len(means))
-    return Picture("the.answer", caption + strokes, figure)
+    scale: float = 1,
+    ticks: Mapping[float, str] | None = None,
+    log: str = "",
+) -> partial[None]:
+    """Plot a line for each label in `looks`, with a band of one standard deviation.
+
+    `log` names the axes that are logarithmic, such as "x".
+    """
+    known = rows[rows.label.isin(looks)].dropna(subset=y)
+    found = scale * known.groupby(["label", x])[y].agg(["mean", "std"])
+    return partial(_lines, found.rename_axis(["label", "x"]).reset_index(), looks, ticks, log)
 
 
-def learning_curves(experiment: Experiment, ordered: bool = False) -> Picture | None:
-    """None if no variant is tested as it was trained."""
-    experiment, choice = experiment.drawable()
-    measure, curves = experiment.measure, experiment.own_curves
-    if curves.empty:
-        return None
-    trained_on = " and ".join(DATASETS[name].title for name in experiment.metrics.dataset.unique())
-    looks = of_others(experiment.labels, ordered=True) if ordered else experiment.looks
-    figure, (left, right) = panels(1, 2, 4.0)
-    lines(left, curves, "epoch", "loss", looks)
-    left.set(xlabel="Epoch", ylabel="Loss", title=f"Training loss ({trained_on})")
-    left.set_ylim(bottom=0)
-    lines(right, curves, "epoch", measure.validation, looks)
-    right.set(
-        xlabel="Epoch",
-        ylabel=measure.title[0].upper() + measure.title[1:],
-        title=f"Validation {measure.title}",
-    )
-    legend_below(right)
-    caption = f"Learning curves, {experiment.averaging}. Each run keeps its best validated epoch."
-    if curves.label.nunique() < experiment.curves.label.nunique():
-        caption += " A variant that differs only in how it is tested has no curve of its own."
-    return Picture(f"{experiment.name}.learning", caption + choice, figure)
+def _lines(
+    found: pd.DataFrame,
+    looks: Mapping[str, Look],
+    ticks: Mapping[float, str] | None,
+    log: str,
+    axes: Axes,
+) -> None:
+    for label, look in looks.items():
+        x, mean, deviation = found.loc[found.label == label, ["x", "mean", "std"]].to_numpy(float).T
+        axes.plot(x, mean, markevery=max(1, len(x) // _MOST_MARKERS), **look._asdict())
+        if (deviation > 0).any():
+            edges = mean - deviation, mean + deviation
+            axes.fill_between(x, *edges, color=look.color, alpha=0.15, linewidth=0)
+    for name in log:
+        log_scale(axes, name)
+    if ticks:
+        axes.set_xticks(list(ticks), list(ticks.values()))
+    elif "x" not in log:
+        axes.locator_params(axis="x", nbins=6, integer=bool((found.x % 1 == 0).all()))
+
+
+def log_scale(axes: Axes, name: str) -> None:
+    """Make the axis "x" or "y" logarithmic, with a few ticks that are plain numbers."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    if high < 6 * low:  # or it might have no tick at all
+        axes.set(**{f"{name}lim": (low / 2, high * 2)})
+    steps = (1, 2, 5) if high < 15 * low else (1, 3) if high < 150 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=5 if steps == (1,) else 10))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+
+
+def dots(
+    rows: pd.DataFrame,
+    down: str,
+    value: str,
+    looks: Mapping[str, Look],
+    x: str,
+    title: str = "",
+    scale: float = 1,
+) -> tuple[Panel, float]:
+    """Plot each label's mean and standard deviation in a row for each value of `down`.
+
+    Return the panel, and the height that it needs.
+    """
+    found = scale * rows.groupby([down, "label"])[value].agg(["mean", "std"])
+    cells = dict(zip(found.index, found.to_numpy().tolist(), strict=True))
+    marks: dict[str, list[Mark]] = {name: [] for name in rows[down]}
+    for name, (label, look) in itertools.product(marks, looks.items()):
+        mean, deviation = cells.get((name, label), [nan, nan])
+        marks[name].append(Mark(look, mean, (mean - deviation, mean + deviation)))
+    return named_rows(marks, x, title)
+
+
+def named_rows(
+    marks: Mapping[str, Sequence[Mark]], x: str, title: str = "", zero: bool = False
+) -> tuple[Panel, float]:
+    """Plot some marks in each named row. Return the panel, and the height that it needs.
+
+    A name stands above its marks, so that they have the whole width of a phone.
+    """
+    names = [textwrap.fill(name, LETTERS - 6, max_lines=3) for name in marks]
+    above = 0.02 + LINE * max(1 + name.count("\n") for name in names)
+    height = above + 0.07 + 0.04 * max(map(len, marks.values()))
+    draw = partial(_named_rows, names, list(marks.values()), above / height, zero)
+    return Panel(draw, title, x, left=0.22), 0.4 + LINE * bool(title) + height * len(names)
+
+
+def _named_rows(
+    names: list[str], rows: list[Sequence[Mark]], name_share: float, zero: bool, axes: Axes
+) -> None:
+    if zero:
+        axes.axvline(0, color=PALE, linewidth=0.8, zorder=1)
+    beside = axes.get_yaxis_transform()
+    for place, (name, marks) in enumerate(zip(names, rows, strict=True)):
+        axes.annotate(name, (0.01, place), (0, -1.5), beside, "offset points", va="top")
+        if place % 2 == 0:
+            axes.axhspan(place, place + 1, color="#f1f3f5", zorder=0, linewidth=0)
+        heights = place + np.linspace(name_share, 1, len(marks) + 2)[1:-1]
+        for height, (look, mean, ends, samples) in zip(heights, marks, strict=True):
+            if len(samples) > 1:
+                axes.plot(samples, [height] * len(samples), "|", color=PALE, markersize=5)
+            # One line with a marker in its middle is quicker to draw than two.
+            line, size = [ends[0], mean, ends[1]], 4.8 if len(marks) == 1 else 3.2
+            axes.plot(line, [height] * 3, markevery=[1], markersize=size, **look._asdict())
+    axes.set(yticks=[], ylim=(len(names), 0))
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])

@@ -1,28 +1,38 @@
-"""The terms that the reports of all tasks use. Each is explained where it first appears."""
+"""The terms that the reports of all tasks use."""
 
-from dcrf_bench.report.page import Term
+from dcrf_bench.report.declaration import Report, Term
 
-SHARED = (
-    Term(
-        "No module",
-        "the network alone. A temporal module would join its scores over time.",
-    ),
-    Term("BiLSTM", "a recurrent network that reads the scores forwards and backwards."),
-    Term(
-        "dCRF",
-        "the differentiable Viterbi layer. It scores whole paths of pitches, with a learned "
-        "transition score for each move, and the network is trained through it.",
-    ),
-    Term(
-        "No module + Viterbi",
-        "the trained network alone, decoded afterwards along its best path. A search sets what "
-        "a move costs.",
-    ),
-    Term("Seed", "one repeat of a training run, from another random start.", r"\bseeds?\b"),
-    Term(
-        "Validation",
-        "songs that are kept out of training and of the test. Every choice is made on them.",
-    ),
-    Term("Epoch", "one round of training segments.", r"\bepochs?\b"),
-    Term("pYIN", "a classic pitch tracker for one voice. It learns nothing."),
-)
+
+def terms_of(report: Report) -> list[Term]:
+    """Return the task's own terms, and the common ones that it does not replace."""
+    common = [
+        Term("No module", "the network alone. A temporal module would join its scores over time."),
+        Term("BiLSTM", "a recurrent network that reads the scores forwards and backwards."),
+        Term("TCN", "a temporal convolutional network, whose layers reach ever further in time."),
+        Term("Transformer", "a network in which each frame attends to other frames."),
+        Term(
+            "dCRF",
+            "the differentiable Viterbi layer. It scores whole paths of states, with a learned "
+            "transition score for each move, and the network is trained through it.",
+        ),
+        Term(
+            "No module + Viterbi",
+            "the trained network alone, decoded afterwards along its best path. A search sets "
+            "what a move costs.",
+        ),
+        Term("Seed", "one repeat of a training run, from another random start.", r"\bseeds?\b"),
+        Term(
+            "Validation",
+            f"{report.unit}s that are kept out of training and of the test. Every choice is made "
+            "on them.",
+        ),
+        Term(
+            "Cross-validation",
+            f"the {report.unit}s are parted into folds, and each fold is tested by models trained "
+            "on the others.",
+        ),
+        Term("Epoch", "one round of training examples.", r"\bepochs?\b"),
+        Term("pYIN", "a classic pitch tracker for one voice. It learns nothing."),
+    ]
+    own = {term.name for term in report.terms}
+    return [*report.terms, *(term for term in common if term.name not in own)]

@@ -1,14 +1,13 @@
-"""Small pieces of the sentences that are computed from results."""
+"""Numbers, lists and settings as they stand in the report's sentences."""
 
 from collections.abc import Iterable
 
-from dcrf_bench.report.tables import with_sign
-
-YES, NO, NOT_SHOWN = "Yes", "No", "Not shown"
+from dcrf_bench.settings.systems import Measure
 
 
 def listed(names: Iterable[str]) -> str:
-    """
+    """Join names as a sentence does.
+
     >>> listed("abc")
     'a, b and c'
     """
@@ -16,15 +15,47 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def points(difference: float) -> str:
-    """Of a share. The sentence must give the direction."""
-    return f"{100 * abs(difference):.1f} points"
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun.
+
+    >>> counted(1, "seed"), counted(1200, "seed")
+    ('one seed', '1,200 seeds')
+    """
+    return f"one {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def interval(mean: float, low: float, high: float) -> str:
-    return f"{with_sign(mean)} ({with_sign(low)} to {with_sign(high)})"
+def capitalised(text: str) -> str:
+    """Raise the first letter and, unlike `str.capitalize`, leave the others alone."""
+    return text[:1].upper() + text[1:]
 
 
-def answer_of(won: bool, lost: bool) -> str:
-    """Whether the dCRF helps, from the comparisons with a network that has no temporal module."""
-    return NOT_SHOWN if won == lost else YES if won else NO
+def with_sign(value: float, digits: int = 3) -> str:
+    """Write a number with a plus or a true minus sign."""
+    return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def over_seeds(seeds: int) -> str:
+    """Say what a cell holds that sums up this many seeds."""
+    return f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
+
+
+def scale_of(measure: Measure) -> int:
+    """Return the factor between a measure's stored values and those that are shown."""
+    return 100 if measure.percent else 1
+
+
+def heading_of(measure: Measure) -> str:
+    """Return a measure's title with its unit, for a column or an axis."""
+    return measure.title + " (%)" * measure.percent
+
+
+def score_text(measure: Measure, value: float) -> str:
+    """Write a stored score as the tables show it."""
+    return f"{scale_of(measure) * value:.{measure.digits}f}" + "%" * measure.percent
+
+
+def gap_text(measure: Measure, difference: float, signed: bool = False) -> str:
+    """Write a difference of two scores. Without a sign, the sentence must give its direction."""
+    shown = scale_of(measure) * difference
+    number = with_sign(shown, measure.digits) if signed else f"{abs(shown):.{measure.digits}f}"
+    return number + " points" * measure.percent

@@ -39,7 +39,9 @@ class Tuning(Settings):
 
 class ComparisonSettings(Settings):
     pairs: Annotated[list[tuple[Any, Any]], Field(min_length=1)]
-    """Pairs of values of the grid's one key beside `split.fold`: the first less the second."""
+    """Each pair [A, B] is two values of one key of the grid, or two cases. It gives A − B."""
+    conditions: Annotated[list[Name], Field(min_length=1)] | None = None
+    """The test conditions in which each pair is judged. Unset: the one that sentences quote."""
 
     @field_validator("pairs", mode="before")
     @classmethod
@@ -65,7 +67,7 @@ class ExperimentSettings(Settings):
     use_tuned: list[Name] = Field(default_factory=list)
     """Earlier experiments. Each variant takes what they chose for its system."""
     compare: ComparisonSettings | None = None
-    """Paired differences over the songs of a cross-validation."""
+    """The pairs of variants to judge. Unset: the report's usual ones."""
     costs: bool = False
     """Also measure each variant's real-time factor and memory."""
     seeds: Count | None = None

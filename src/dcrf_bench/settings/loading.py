@@ -145,23 +145,23 @@ def _check_use_tuned(study: Study, name: str, variants: list[Variant], keys: lis
 def _check_comparisons(experiment: ExperimentSettings, variants: list[Variant]) -> None:
     if experiment.compare is None:
         return
-    settings = variants[0].settings
-    folds = list(range(1, settings.split.folds + 1))
-    keys = [key for key in experiment.grid if key != "split.fold"]
-    if sorted(experiment.grid.get("split.fold", []), key=str) != sorted(folds, key=str):
-        raise InputError(f"compare needs a cross-validation: put `split.fold: {folds}` in the grid")
-    if experiment.cases:
-        raise InputError("compare takes its pairs from a grid, so it cannot be used with cases")
-    if len(keys) != 1 or keys[0].startswith(("dataset.", "split.")) or experiment.tune:
-        raise InputError(
-            "compare needs one grid key beside split.fold, which leaves the data alone, and no "
-            "`tune`; tune in another experiment and name it in `use_tuned`"
-        )
-    for variant in variants:
-        condition, *others = variant.settings.evaluation.conditions.values()
-        if others or condition.dataset not in (None, settings.dataset.name):
-            raise InputError("compare needs one test condition, on the songs of the folds")
-    values = experiment.grid[keys[0]]
+    folds = list(range(1, variants[0].settings.split.folds + 1))
+    if sorted(experiment.grid.get("split.fold", folds), key=str) != sorted(folds, key=str):
+        raise InputError(f"compare needs every fold: put `split.fold: {folds}` in the grid")
+    if experiment.tune:
+        raise InputError("compare cannot stand beside `tune`; tune elsewhere and use `use_tuned`")
+    choices: dict[str, list[Any]] = {
+        key: values
+        for key, values in (experiment.grid | {"cases": list(experiment.cases)}).items()
+        if values and not key.startswith(("dataset.", "split."))
+    }
     for first, second in experiment.compare.pairs:
-        if first == second or first not in values or second not in values:
-            raise InputError(f"compare.pairs: [{first}, {second}] must be two of {values}")
+        keys = [key for key, values in choices.items() if first in values and second in values]
+        if first == second or not keys:
+            known = ", or of ".join(map(str, choices.values())) or "a grid key on the same data"
+            raise InputError(f"compare.pairs: [{first}, {second}] must be two of {known}")
+        if len(keys) > 1:
+            raise InputError(f"compare.pairs: [{first}, {second}] fits {' and '.join(keys)} alike")
+    for variant, name in itertools.product(variants, experiment.compare.conditions or []):
+        if name not in variant.settings.evaluation.conditions:
+            raise InputError(f"compare.conditions: {name!r} is not in evaluation.conditions")

@@ -20,20 +20,31 @@ class SystemEntry(NamedTuple):
 
 
 class Measure(NamedTuple):
-    """What validation computes. It chooses a run's epoch, a search's trial and `predict`'s run."""
+    """A number that a task reports. Its first one chooses epochs, trials and `predict`'s run.
+
+    With a `denominator`, it is a ratio of counts, which are summed over items such as clips.
+    Without one, it is the mean of the items' values under its `name`.
+    """
 
     name: str
-    title: str
+    title: str  # as it stands within a sentence
     higher_is_better: bool = True
     worst: float = 0.0  # what a search is told of a trial that diverged
+    numerator: str = ""  # a count, or a sum such as "deletions + insertions"
+    denominator: str = ""
+    weighted: bool = False  # in a comparison, a song or speaker weighs as much as its denominator
+    ranked: bool = True  # False if neither direction is better
+    percent: bool = False
+    digits: int = 3
+    own_table: bool = False  # it gets a table of every test condition, as the first one does
 
     @property
     def validation(self) -> str:
-        """Its key in a run's record, and its column in the curves and trials."""
+        """Return its key in a run's record, which is also its column in curves and trials."""
         return f"validation_{self.name}"
 
     def merit(self, score: Any) -> Any:
-        """Higher is better. Takes a number, or a column of them."""
+        """Return a score, or a column of them, with the sign that makes higher better."""
         return score if self.higher_is_better else -score
 
 

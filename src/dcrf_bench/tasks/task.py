@@ -27,9 +27,8 @@ if TYPE_CHECKING:
     import torch
 
     from dcrf_bench.datasets.tracks import Recording
-    from dcrf_bench.report.page import Page
+    from dcrf_bench.report.declaration import Report
     from dcrf_bench.results.example import SoundExample
-    from dcrf_bench.results.tables import Results
     from dcrf_bench.training.own_probe import Probed
     from dcrf_bench.training.progress import TrainingData
 
@@ -88,14 +87,6 @@ class ColumnsModule(Protocol):
 
     def metric_name(self, row: Any) -> str:
         """What MLflow calls the measure in this row of metrics.csv."""
-
-
-class ReportModule(Protocol):
-    def compose(self, results: Results) -> Page: ...
-
-    def draw_run(
-        self, results: Results, arrays: Mapping[str, np.ndarray], run: str, path: Path
-    ) -> None: ...
 
 
 class AlterationsModule(Protocol):
@@ -198,8 +189,13 @@ class Task:
         return self._module("columns")
 
     @property
-    def report(self) -> ReportModule:
-        return self._module("report")
+    def report(self) -> Report:
+        """Return the `REPORT` of its module `report`. Without one, it gets the common report."""
+        from dcrf_bench.report.declaration import Report
+
+        if self.has("report"):
+            return self._module("report").REPORT
+        return Report(self.systems, [self.measure])
 
     @property
     def alterations(self) -> AlterationsModule:

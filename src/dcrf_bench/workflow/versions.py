@@ -49,11 +49,11 @@ def parts() -> dict[str, tuple[str, ...]]:
 
 def report_source(task: Task) -> str:
     """Changes with anything that a report's look depends on."""
-    modules = f"{RULES}.report", f"{task.package}.report"
+    modules = [f"{RULES}.report", *[f"{task.package}.report"] * task.has("report")]
     looks = sorted(
         map(file_checksum, [*PACKAGE.rglob("*.html"), PACKAGE / "common/figure_style.py"])
     )
-    return digest(source_digest(*modules), looks, task.systems, DATASETS)
+    return digest(source_digest(*modules), looks, task.systems, task.measure, DATASETS)
 
 
 def values_of(prefix: str, settings: Settings | Mapping[str, Any]) -> dict[str, Any]:

@@ -20,5 +20,12 @@ TASK = Task(
     RunSettings,
     systems={"threshold": SystemEntry("A threshold", f"{__package__}.threshold:Threshold")},
     roles={},
-    measure=Measure("error", "error rate", higher_is_better=False, worst=1),
+    measure=Measure(
+        "error",
+        "error rate",
+        higher_is_better=False,
+        worst=1,
+        numerator="wrong",
+        denominator="frames",
+    ),
 )

@@ -4,9 +4,7 @@ import json
 
 import jiwer
 import numpy as np
-import pandas as pd
 import pytest
-import scipy.stats
 import torch
 from sklearn.mixture import GaussianMixture
 
@@ -14,7 +12,6 @@ from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.speech import front_end
 from dcrf_bench.tasks.speech.decoding import count_errors
-from dcrf_bench.tasks.speech.report.rates import pooled
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.tasks.speech.systems import tree
 from dcrf_bench.tasks.speech.systems.gaussians import Gaussians, moments
@@ -123,13 +120,3 @@ def test_errors_are_counted_as_jiwer_counts_them():
             count_errors(said, heard),
         )
         assert ours == {kind: getattr(theirs, kind) for kind in ours}
-
-
-def test_the_interval_is_students_for_equal_speakers_and_pools_unequal_ones():
-    errors = pd.Series([3.0, 9, 4, 8])
-    found = pooled(errors, pd.Series([50.0] * 4))
-    assert found[1:3] == pytest.approx(
-        scipy.stats.ttest_1samp(errors / 50, 0).confidence_interval()
-    )
-    assert pooled(errors, 10 * errors)[:3] == pytest.approx([0.1] * 3)
-    assert pooled(errors, pd.Series([10.0, 100, 10, 120])).mean == pytest.approx(0.1)

@@ -10,11 +10,8 @@ import pytest
 
 from dcrf_bench.cli import main
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.common.figure_style import themed
 from dcrf_bench.prediction import predict
-from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import load_study, read_config
-from dcrf_bench.tasks.speech.report import compose
 from dcrf_bench.workflow.rules.report import write_report
 from tests.results.mlflow_runs import client, live_runs
 from tests.speech_fixtures import speech_config, write_speech
@@ -78,7 +75,7 @@ def test_jiwer_finds_the_same_errors_in_the_exported_words(results):
 def test_the_report_and_mlflow_show_every_system(results):
     write_report(results, Path("report"))
     page = Path("report/index.html").read_text(encoding="utf-8")
-    for words in ("Not shown.", "DNN-HMM + dCRF less DNN-HMM", "over 2 test speakers"):
+    for words in ("Not shown.", "DNN-HMM + dCRF − DNN-HMM", "with 2 test speakers"):
         assert words in page
     costs = pd.read_csv("report/tables/systems.costs.csv")
     assert len(costs) == 5 and (costs["Real-time factor"] > 0).all()
@@ -91,14 +88,6 @@ def test_the_report_and_mlflow_show_every_system(results):
     assert "metrics.best_validation_wer <= " in note
     with pytest.raises(InputError, match="a study of speech"):
         predict("speech/ann/ann0.wav", study="spoken")
-
-
-def test_networks_that_learned_nothing_give_no_verdict(results):
-    failed = Results(results.folder, results.summary)
-    failed.metrics.loc[failed.metrics.temporal == "dnn", "wer"] = 1.0
-    with themed():
-        (reason,) = compose(failed).opening.reasons
-    assert "100% on validation, so it has not learned the task" in reason
 
 
 def test_a_search_at_the_root_reaches_every_system_above_it_and_seeds_share_the_gmms(results):

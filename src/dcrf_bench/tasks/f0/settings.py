@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from dcrf_bench.common.errors import InputError
 from dcrf_bench.settings.fields import Count, Number, Positive, Settings
 from dcrf_bench.settings.run import BaseRunSettings, LoopSettings, SystemChoice
 
@@ -56,6 +55,4 @@ class F0Settings(BaseRunSettings):
     training: RemixLoopSettings = RemixLoopSettings()
 
     def check_within(self, experiment: Any) -> None:
-        if experiment.compare:
-            raise InputError("compare: this task's report always compares with the first variant")
         self.system.check_installed()

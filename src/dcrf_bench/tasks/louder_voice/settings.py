@@ -189,7 +189,7 @@ class RatioExperimentSettings(ExperimentSettings):
     headline_db: Decibels | None = None
     """The ratio that its answer quotes. Unset: the tested one nearest to validation's."""
     compare: RatioComparisonSettings | None = None
-    """Paired differences over the songs of a cross-validation."""
+    """The pairs of variants to judge. Unset: the report's usual ones."""
 
 
 class RunSettings(BaseRunSettings):

@@ -34,7 +34,7 @@ TASK = Task(
         "whole": _row("", "own_models:OwnWhole"),
         "audio": _row("", "own_models:OwnAudio"),
     },
-    measure=Measure("accuracy", "accuracy"),
+    measure=Measure("accuracy", "accuracy", numerator="correct", denominator="active"),
     conditions=("condition", "sir_db"),
     items="pairs",
     item_names=("song", "target", "interferer"),

@@ -107,5 +107,3 @@ class SpeechSettings(BaseRunSettings):
                 f"task: speech needs {', '.join(missing)}. Install dcrf-bench with its extra "
                 "`speech`; in a checkout, `make install` does it"
             )
-        if experiment.compare:
-            raise InputError("compare: this task's report compares all variants over speakers")

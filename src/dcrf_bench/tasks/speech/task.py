@@ -24,7 +24,17 @@ TASK = Task(
         "dnn_smbr": _row("DNN-HMM + sMBR", "sequence:DnnSmbr"),
     },
     roles={},
-    measure=Measure("wer", "word error rate", higher_is_better=False, worst=1),
+    measure=Measure(
+        "wer",
+        "word error rate",
+        higher_is_better=False,
+        worst=1,
+        numerator="substitutions + deletions + insertions",
+        denominator="words",
+        weighted=True,
+        percent=True,
+        digits=1,
+    ),
     items="utterances",
     item_names=("song", "utterance"),
 )

@@ -2,18 +2,39 @@
 
 from pathlib import Path
 
-from dcrf_bench.common.figure_style import themed
+from dcrf_bench.report.compose import compose
+from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.listing import Listing, Others, made_from
 from dcrf_bench.report.page import files_of
+from dcrf_bench.report.pictures import Picture
+from dcrf_bench.report.terminal import leading_result
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.workflow.versions import report_source
 
 
+def reported(results: Results) -> ReportedStudy:
+    """Read the results with the declaration of their task."""
+    return ReportedStudy(results, task_named(results.summary["task"]).report)
+
+
+def result_as_text(results: Results, width: int = 100) -> str:
+    """Return the leading table and its verdict, for a terminal of this width."""
+    return leading_result(reported(results), width)
+
+
 def write_report(results: Results, folder: Path, others: Others = "refuse") -> None:
-    Listing.read(folder).check(others)
-    task = task_named(results.summary["task"])
-    source = made_from(results.folder, report_source(task))
-    with themed():
-        files = files_of(task.report.compose(results), results)
-    Listing.read(folder).replace(files, source, others)
+    """Write the page and its files. Only the figures whose data changed are drawn again."""
+    (listing := Listing.read(folder)).check(others)
+    source = report_source(task_named(results.summary["task"]))
+    origin, page = made_from(results.folder, source), compose(reported(results))
+    figures = {each.name: f"{source} {each.fingerprint()}" for each in page.pictures}
+
+    def draw(picture: Picture) -> tuple[bytes, bytes]:
+        png, pdf = (listing.unchanged(f"figures/{picture.name}.{kind}") for kind in ("png", "pdf"))
+        if png and pdf and listing.figures.get(picture.name) == figures[picture.name]:
+            return png, pdf
+        return picture.draw()
+
+    files = files_of(page, draw)
+    Listing.read(folder).replace(files, origin, others, figures)

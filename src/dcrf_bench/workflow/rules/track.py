@@ -10,6 +10,8 @@ from pathlib import Path
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_text
+from dcrf_bench.report.experiment import ReportedStudy
+from dcrf_bench.report.run_picture import draw_run
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking import destination, local, store
 from dcrf_bench.results.tracking.entries import Entry, entries
@@ -51,8 +53,7 @@ def entries_of(results: Results) -> list[Entry]:
 
 
 def drawing(results: Results) -> DrawRun:
-    report = task_named(results.summary["task"]).report
-    return partial(report.draw_run, results, results.illustrations())
+    return partial(draw_run, ReportedStudy(results, task_named(results.summary["task"]).report))
 
 
 @contextmanager

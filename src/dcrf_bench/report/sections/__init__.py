@@ -1,0 +1,1 @@
+"""The sections that the report of every task has."""

@@ -1,0 +1,97 @@
+"""What each variant takes to train and to run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.looks import Look
+from dcrf_bench.report.page import Section
+from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.plots import log_scale
+from dcrf_bench.report.tables import LOWEST, Column, Table
+from dcrf_bench.report.wording import heading_of, scale_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WHOLE, DECODING = "Real-time factor", "Of it, decoding"
+DIGITS = {"Parameters": 0, "Training (s)": 0, "Training (MB)": 0}
+DIGITS |= {WHOLE: 4, DECODING: 5, "Decoding (MB)": 1}
+AXES = {"Parameters": "Parameters", "Training (s)": "Training time (s)", WHOLE: WHOLE}
+
+
+def add_costs(section: Section, experiment: Experiment) -> None:
+    """Add the table of costs. With `costs: true` it lies in sight, and has a picture."""
+    by_label = experiment.validation.groupby("label", sort=False).run
+    costs = pd.DataFrame({label: _of_runs(experiment, list(runs)) for label, runs in by_label}).T
+    transforms = costs.pop("transform")
+    costs = costs.astype(float)
+    # Systems with one input share one transform, so its timings differ only by noise.
+    costs[WHOLE] = costs[WHOLE].groupby(transforms).transform("median") + costs[DECODING]
+    costs = costs.dropna(axis="columns", how="all")
+    caption = (
+        "What each system costs, in processor time on one core. Parameters are all that it learns "
+        "or counts. Training includes validation and any run that it starts from, but not its "
+        "search, and its memory is the peak of the whole process."
+    )
+    if WHOLE in costs:
+        caption += (
+            " The real-time factor is the time from audio to the answer, over the length of the "
+            "audio. Decoding is the part after the features, and its memory is what it adds."
+        )
+    columns = [Column(name, costs[name].tolist(), DIGITS[name], LOWEST) for name in costs]
+    columns.insert(0, Column("System", list(costs.index)))
+    table = Table(f"{experiment.name}.costs", caption, experiment.data, columns)
+    if not experiment.declared["costs"]:
+        section.details.append(table)
+        return
+    section.blocks.append(table)
+    if len(costs) > 1 and experiment.headline:
+        section.details.append(_picture(experiment, costs))
+
+
+def _of_runs(experiment: Experiment, runs: list[str]) -> dict[str, Any]:
+    """Return one variant's costs. Only one of its seeds is timed as it decodes."""
+    records = [experiment.study.runs[run] for run in runs]
+    trained = pd.DataFrame(records, columns=["total_parameters", "seconds", "peak_megabytes"])
+    timed: dict[str, float] = next((each["costs"] for each in records if "costs" in each), {})
+    transform_of = experiment.report.transform_of
+    return {
+        "Parameters": trained.total_parameters.mean(),
+        "Training (s)": trained.seconds.median(),
+        "Training (MB)": trained.peak_megabytes.median(),
+        WHOLE: timed.get("transform_real_time_factor"),
+        DECODING: timed.get("decoding_real_time_factor"),
+        "Decoding (MB)": timed.get("decoding_megabytes"),
+        "transform": transform_of(records[0]) if transform_of else runs[0],
+    }
+
+
+def _picture(experiment: Experiment, costs: pd.DataFrame) -> Picture:
+    measure, looks = experiment.measure, experiment.looks()
+    scores, axis = scale_of(measure) * experiment.means(), f"Test {heading_of(measure)}"
+    panels = [
+        Panel(partial(_against_cost, costs[name], scores, looks), x=title, y=axis)
+        for name, title in AXES.items()
+        if name in costs
+    ]
+    caption = (
+        f"{experiment.where}, test {measure.title} against cost. A system is left out of a panel "
+        f"in which it costs 0. Data: {experiment.data}.{experiment.left_out}"
+    )
+    return Picture(f"{experiment.name}.costs", caption, panels, looks)
+
+
+def _against_cost(
+    costs: pd.Series, scores: pd.Series, looks: Mapping[str, Look], axes: Axes
+) -> None:
+    shown = [label for label in looks if costs[label] > 0 and label in scores]
+    for label in shown:
+        axes.plot(costs[label], scores[label], markersize=5, **looks[label]._asdict())
+    if shown:
+        log_scale(axes, "x")

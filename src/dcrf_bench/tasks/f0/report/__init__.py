@@ -1,1 +1,0 @@
-"""The sections that the reports of F0 have in common."""
