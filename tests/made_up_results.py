@@ -6,7 +6,7 @@ import pandas as pd
 from dcrf_bench.common.files import write_result
 from dcrf_bench.results.format1.contents import summary_of
 from dcrf_bench.settings.keys import changed, flatten, training_settings
-from dcrf_bench.tasks.louder_voice.evaluation.counts import count
+from dcrf_bench.tasks.louder_voice.counts import count
 from tests.paper import RunSettings
 
 # Test accuracy at 5 dB for seeds 0 and 1. At 20 dB it is 0.1 higher.

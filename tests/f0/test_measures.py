@@ -2,9 +2,9 @@ import mir_eval
 import numpy as np
 import pytest
 
-from dcrf_bench.tasks.f0.ensemble import scoring as ensemble
-from dcrf_bench.tasks.f0.melody import scoring as melody
-from dcrf_bench.tasks.f0.system import Lines
+from dcrf_bench.tasks.f0.ensemble import evaluation as ensemble
+from dcrf_bench.tasks.f0.melody import evaluation as melody
+from dcrf_bench.tasks.f0.tracker import PitchTracks
 
 TIMES = np.arange(400) / 50
 
@@ -17,7 +17,7 @@ def guessed(voices, seed):
     """Close voices, so that one found pitch often suits two true ones."""
     random = np.random.default_rng(seed)
     pitches = random.uniform(60, 62, (voices, len(TIMES)))
-    lines = Lines(random.normal(pitches, 0.5), random.random(pitches.shape))
+    lines = PitchTracks(random.normal(pitches, 0.5), random.random(pitches.shape))
     return pitches * (random.random(pitches.shape) < 0.7), lines
 
 
@@ -46,7 +46,7 @@ def test_multi_pitch_f_is_that_of_mir_eval(voices):
 
 def test_swapped_voices_keep_their_f_and_lose_their_accuracy():
     truth = np.array([[72, 72, 72, 0], [60, 60, 60, 60.0]])
-    lines = Lines(
+    lines = PitchTracks(
         np.array([[72, 60, 72, 72], [60, 72, 60, 60.0]]), np.array([[1, 1, 0, 0], [1] * 4])
     )
     found = ensemble.measures(truth, lines, 0.5)

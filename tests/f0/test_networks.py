@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.tasks.f0.ensemble import scorer
+from dcrf_bench.tasks.f0 import network
+from dcrf_bench.tasks.f0.ensemble import network as ensemble
 from dcrf_bench.tasks.f0.grid import WHOLE_RANGE, PitchRange
-from dcrf_bench.tasks.f0.models import network
-from dcrf_bench.tasks.f0.models.chain import with_rest
-from dcrf_bench.tasks.f0.states import cross_entropy, read_lines
+from dcrf_bench.tasks.f0.states import PitchLabels, read_tracks
 from dcrf_bench.tasks.registry import task_named
+from dcrf_bench.temporal.dcrf import with_rest
 from dcrf_bench.training.system import build_system
 
 NOISE = torch.randn(1, 16_000 * 14, generator=torch.Generator().manual_seed(0))
@@ -28,10 +28,10 @@ def built(task, system="dcrf", **model):
 @torch.no_grad()
 def test_pieces_gain_and_the_phase_of_a_channel_change_no_score(task, voices, monkeypatch):
     system, audio = built(task, units=4), NOISE * torch.linspace(0.1, 1, NOISE.shape[1])
-    whole = system.train().track_scores(audio, voices)  # in training, no strips are cut
-    assert whole.shape == (voices, 701, system.compass.pitches + 1)
+    whole = system.train().track_inputs(audio, voices)  # in training, no strips are cut
+    assert whole.shape == (voices, 701, system.pitch_range.pitches + 1)
     monkeypatch.setattr(network, "PIECE", 330)
-    found = system.eval().track_scores(1e-3 * torch.cat([audio, -audio]), voices)
+    found = system.eval().track_inputs(1e-3 * torch.cat([audio, -audio]), voices)
     torch.testing.assert_close(found, whole, atol=2e-4, rtol=0)
 
 
@@ -43,23 +43,29 @@ def test_the_dcrf_model_has_at_most_100_000_parameters(task):
 def test_the_best_answer_to_a_label_is_read_back_as_that_label():
     midi = torch.tensor([[45.0, 57.21, 0, 100.44]])
     even = torch.ones(1, 4, WHOLE_RANGE.pitches + 1, requires_grad=True)
-    cross_entropy(even, midi, WHOLE_RANGE).backward()
-    lines = read_lines(-4 * even.grad, WHOLE_RANGE)
+    PitchLabels(midi, WHOLE_RANGE).cross_entropy(even).backward()
+    lines = read_tracks(-4 * even.grad, WHOLE_RANGE)
     np.testing.assert_allclose(lines.midi * lines.voicing.round(), midi, atol=0.01)
 
 
 def test_a_label_out_of_range_teaches_nothing():
-    compass = PitchRange(60, 72)
-    assert cross_entropy(torch.rand(1, 2, 40), torch.tensor([[40.0, 90]]), compass) == 0
+    labels = PitchLabels(torch.tensor([[40.0, 90]]), PitchRange(60, 72))
+    assert labels.cross_entropy(torch.rand(1, 2, 40)) == 0
+    assert labels.allowed().all()
+
+
+def test_a_likelihood_allows_the_states_around_a_pitch():
+    allowed = PitchLabels(torch.tensor([[60.1, 0]]), PitchRange(60, 72)).allowed()
+    assert allowed[0].nonzero().tolist() == [[0, 1], [0, 2], [1, 39]]
 
 
 @torch.no_grad()
 def test_the_chain_across_voices_is_exact_and_prefers_the_higher_voice_first():
-    model, states = built("ensemble", units=2).scorer, [30, 31, 60, scorer.RANGE.pitches]
+    model, states = built("ensemble", units=2).front_end, [30, 31, 60, ensemble.RANGE.pitches]
     scores = torch.full((1, 1, 3, states[-1] + 1), -1e4)
     scores[..., states] = torch.randn(3, 4)
     moves, expected = (
-        with_rest(model.order.transitions, scorer.BESIDE_A_REST),
+        with_rest(model.order.transitions, ensemble.BESIDE_A_REST),
         torch.zeros_like(scores),
     )
     for path in itertools.product(states, repeat=3):

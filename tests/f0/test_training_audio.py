@@ -10,14 +10,14 @@ from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets import mir1k, quartets
 from dcrf_bench.datasets.checks.survey import survey
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.tasks.f0.ensemble.remixing import StemRemixer
+from dcrf_bench.tasks.f0.ensemble.batches import EnsembleData
 from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
-from dcrf_bench.tasks.f0.ensemble.settings import Lineup
+from dcrf_bench.tasks.f0.ensemble.settings import EnsembleCondition
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
 from dcrf_bench.tasks.f0.melody import features
+from dcrf_bench.tasks.f0.melody.batches import MelodyData
 from dcrf_bench.tasks.f0.melody.clips import Clips
-from dcrf_bench.tasks.f0.melody.outside.swiftf0 import SwiftTracker
-from dcrf_bench.tasks.f0.melody.remixing import Remixer
+from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
 from dcrf_bench.tasks.f0.variation import Excerpt
 from dcrf_bench.tasks.registry import task_named
 from tests.f0_fixtures import write_mir1k, write_soundfont
@@ -28,7 +28,7 @@ TRACKER = SwiftTracker(MELODY)
 
 
 def agreement(audio, midi):
-    found = TRACKER.follow(torch.tensor(audio[None]).float()).midi[0, : len(midi)]
+    found = TRACKER.predict(torch.tensor(audio[None]).float()).midi[0, : len(midi)]
     return (np.abs(found - midi) < 0.3)[(midi > 36) & (midi < 90)]
 
 
@@ -70,7 +70,7 @@ def test_remixed_leads_are_labelled_as_they_sound(tmp_path):
     changes = {"dataset.root": str(write_mir1k(tmp_path)), "training.sir_db": (30, 30)}
     settings = changed(MELODY, changes | {"augmentation.instruments": 0.4, "augmentation.rooms": 0})
     features.cache("amy", mir1k.read_song(settings.dataset, "amy", 0), {}, tmp_path / "a.npz")
-    remixer = Remixer(Clips.load([tmp_path / "a.npz"]), settings.training, settings.augmentation)
+    remixer = MelodyData(settings, Clips.load([tmp_path / "a.npz"]), None, None)
     segments = (remixer.segment(np.random.default_rng(seed)) for seed in range(20))
     assert np.concatenate([agreement(audio, midi[0]) for audio, midi in segments]).mean() > 0.85
 
@@ -104,8 +104,9 @@ def test_each_mixture_is_ordered_by_the_takes_that_are_in_it():
     midi = np.array([[72.0], [60], [65]]).repeat(26, axis=1)
     audio = np.random.default_rng(0).normal(size=(3, 8000))
     song = Stems("a", ["flute", "baritone", "alto"], np.array([0, 0, 1]), audio, midi)
-    tested = [clip.midi[:, 0].tolist() for clip, _ in mixtures([song], Lineup())]
+    tested = [clip.midi[:, 0].tolist() for clip, _ in mixtures([song], EnsembleCondition())]
     assert tested == [[72, 65], [65, 60]]
     still = {"augmentation.shift_semitones": 0, "augmentation.pauses": 0}
-    trained = StemRemixer([song], changed(ENSEMBLE, still)).batch(12, np.random.default_rng(0))
+    data = EnsembleData(changed(ENSEMBLE, still), [song], [], None)
+    trained = data.draw(12, np.random.default_rng(0))
     assert {tuple(midi[:, 0]) for _, midi in trained} == {(72, 65), (65, 60)}

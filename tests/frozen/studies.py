@@ -1,5 +1,6 @@
 """Tiny studies that between them pass through every part, and through each of its options."""
 
+from dcrf_bench.temporal.catalogue import MODULES
 from tests.f0_fixtures import f0_config, write_mir1k, write_soundfont
 from tests.fixtures import write_bach10, write_choralebricks
 from tests.speech_fixtures import speech_config, write_an4, write_speech
@@ -7,8 +8,14 @@ from tests.studies import small_config, write_custom
 
 SYSTEMS = {
     "none": [{"model.states": "classes"}, {"model.pooling_grid": "upward"}],
+    "tcn": [{"model.objective": "scores", "model.decoder": "viterbi"}],
+    "transformer": [{"model.objective": "both"}],
     "bilstm": [{"model.lstm_context": True}, {"model.renormalise": False}],
-    "dcrf": [{"model.transition_start": "zeros"}, {"model.transitions": "counted"}],
+    "dcrf": [
+        {"model.transition_start": "zeros"},
+        {"model.transitions": "counted"},
+        {"model.objective": "likelihood"},
+    ],
     "dcrf_t": [
         {"model.gamma": 0.02, "evaluation.gamma": 2},
         {"model.transition_start": "band"},
@@ -27,7 +34,6 @@ OTHERS = [
     "dcrf_t_band",
     "dcrf_t_told",
     "none_viterbi",
-    "pyin",
     "gmm_hmm",
     "dnn_hmm",
     "dnn_hmm_mmi",
@@ -117,6 +123,9 @@ def write_studies(folder):
     cases |= {
         f"{name} augmented": {"model.temporal": name} | AUGMENTED for name in ("none", "audio")
     }
+    # Where pYIN finds no voice its guesses tie, and rounding decides. So it gets a clear lead.
+    clear = {"training.validation_sir_db": 40, "evaluation.sir_db": [40]}
+    cases["pyin"] = {"model.temporal": "pyin"} | clear
     experiments = {
         "systems": {"cases": cases},
         "conditions": {"set": {"evaluation.conditions": CONDITIONS}, "costs": True},
@@ -126,7 +135,7 @@ def write_studies(folder):
         features={"bins": 180, "bins_per_semitone": 3},
         model={"lstm_units": 4},
         training={"epochs": 3, "lr": 0.01, "transition_lr_factor": 10},
-        gmm_hmm={"epochs": 2, "iterations": 1, "components": 2},
+        gmm_hmm={"epochs": 3, "iterations": 1, "components": 2},
         fine_tuning={"epochs": 2},
         pyin={"resolution": 0.5},
         models={
@@ -156,7 +165,11 @@ def write_studies(folder):
         speech_config({"name": "speech", "root": str(write_speech(folder / "speech", count=2))}),
     ]
     spoken = speech_config(
-        {"name": "an4", "root": str(write_an4(folder / "an4", count=4))}, training={"epochs": 2}
+        {"name": "an4", "root": str(write_an4(folder / "an4", count=4))},
+        training={"epochs": 2},
+        models={"taught": MODELS["taught"]},
+        enabled=["systems", "phones", "modules"],
+        experiments={"modules": {"grid": {"model.temporal": [*MODULES, "taught"]}}},
     )
     return [study, *f0_studies(folder), spoken], only_features
 
@@ -164,7 +177,7 @@ def write_studies(folder):
 def f0_studies(folder):
     (folder / "listener.py").write_text(WITH_METHODS.replace("1, 12,", "1, 256,"))
     own = {"taught": {"source": "listener.py:Taught"}}
-    shared = ["dcrf", "none", "none_viterbi", "bilstm", "taught"]
+    shared = ["dcrf", "none", "none_viterbi", "bilstm", "tcn", "transformer", "taught"]
     often = {"rooms": 0.4, "pauses": 0.4}
     ways = {"band": {}, **{name: {"over": name} for name in ("noise", "percussion", "nothing")}}
     yield f0_config(

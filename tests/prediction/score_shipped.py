@@ -23,7 +23,7 @@ from dcrf_bench.prediction import predict
 from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.settings.run import DatasetSettings
 from dcrf_bench.tasks.f0.ensemble.basic_pitch import BasicPitchTracker
-from dcrf_bench.tasks.f0.melody.outside.swiftf0 import SwiftTracker
+from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
 from dcrf_bench.tasks.registry import task_named
 from tests.prediction.soloists import RATE, SOLOISTS, solo
 
@@ -67,9 +67,9 @@ def melody_scores(audio, truth):
     answer = predict(audio, sample_rate=RATE).hz.to_numpy()
     # In a rest `predict` gives no pitch, so the guess that raw pitch accuracy needs is the model's.
     ours = np.where(
-        np.isnan(answer), -hertz(shipped_model("melody").follow(tensor).midi[0]), answer
+        np.isnan(answer), -hertz(shipped_model("melody").predict(tensor).midi[0]), answer
     )
-    swift = SWIFT.follow(tensor)
+    swift = SWIFT.predict(tensor)
     theirs = hertz(swift.midi[0]) * np.where(swift.voicing[0] >= 0.5, 1, -1)
     times = np.arange(len(truth)) / 50
     found = (
@@ -81,7 +81,7 @@ def melody_scores(audio, truth):
 def ensemble_scores(audio, truth):
     """Multi-pitch F: ours, and Basic Pitch's with its own thresholds."""
     ours = predict(audio, sample_rate=RATE, voices=len(truth)).hz.fillna(0).to_numpy()
-    theirs = hertz(BASIC_PITCH.follow(torch.from_numpy(audio)[None]).midi).T
+    theirs = hertz(BASIC_PITCH.predict(torch.from_numpy(audio)[None]).midi).T
 
     def ragged(frames, rate):
         return np.arange(len(frames)) / rate, [hz[hz > 0] for hz in frames]

@@ -14,7 +14,7 @@ from dcrf_bench.common.files import write_result
 from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.report.sections.listening import listening
 from dcrf_bench.results.example import SoundExample
-from dcrf_bench.tasks.f0.system import Lines
+from dcrf_bench.tasks.f0.tracker import PitchTracks
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.workflow import plan
 from dcrf_bench.workflow.rules.report import reported
@@ -115,7 +115,7 @@ def test_a_shipped_model_finds_the_right_answer_in_the_mixture(name, voices, tmp
 
 def test_a_tracker_keeps_the_threshold_that_was_chosen_for_it(tmp_path):
     task = task_named("melody").illustrations
-    lines = Lines(np.array([[60.0, 62.0]]), np.array([[0.6, 0.8]]))
+    lines = PitchTracks(np.array([[60.0, 62.0]]), np.array([[0.6, 0.8]]))
     tracker = SimpleNamespace(follow=lambda audio, voices: lines)
     midi = task.answer(task.example(), tracker, run_with(0.7, tmp_path))
     np.testing.assert_array_equal(midi, [[np.nan, 62]])

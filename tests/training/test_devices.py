@@ -11,8 +11,8 @@ from torch import nn
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.crf import card_check
+from dcrf_bench.temporal.layers import read_both_ways
 from dcrf_bench.training.devices import claim_device, gpu_slot, visible_gpus
-from dcrf_bench.training.recurrent import read_both_ways
 
 GPUS = ["3", "MIG-1/2/0"]
 

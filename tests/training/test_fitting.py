@@ -7,7 +7,7 @@ import torch
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import INACTIVE
 from dcrf_bench.results.weights import load_system, save_weights, stored_settings
-from dcrf_bench.tasks.louder_voice.scoring import pair_accuracy
+from dcrf_bench.tasks.louder_voice.batches import pair_accuracy
 from dcrf_bench.tasks.louder_voice.settings import MixingSettings
 from dcrf_bench.training.optimizers import make_optimizer
 from dcrf_bench.training.system import build_system
@@ -47,7 +47,7 @@ def test_only_transitions_learn_faster(temporal, faster):
 def test_a_trained_model_can_be_decoded_at_another_temperature(tmp_path):
     settings = small_settings(model__gamma=2, evaluation__gamma=0.5)
     save_weights(build_system(settings).state_dict(), settings, tmp_path / "weights.pt")
-    assert load_system(tmp_path / "weights.pt", settings).temporal.gamma == 0.5
+    assert load_system(tmp_path / "weights.pt", settings).temporal.module.gamma == 0.5
 
 
 def test_weights_hold_only_what_rebuilds_their_model_and_features(tmp_path):
@@ -58,7 +58,7 @@ def test_weights_hold_only_what_rebuilds_their_model_and_features(tmp_path):
     assert "model.gamma" not in keys
     stored = stored_settings(tmp_path / "weights.pt", type(settings))
     assert (stored.mixing, stored.features) == (settings.mixing, settings.features)
-    assert load_system(tmp_path / "weights.pt", stored).temporal.lstm.hidden_size == 3
+    assert load_system(tmp_path / "weights.pt", stored).temporal.module.lstm.hidden_size == 3
 
 
 def peak_picker():

@@ -46,8 +46,8 @@ TRAINED = [
     (task, name)
     for task in TASKS
     for name, entry in task_named(task).systems.items()
-    if entry.load().learns
-] + [(task, "unruly") for task in TASKS if task_named(task).roles]
+    if entry.learns
+] + [(task, "unruly") for task in TASKS]
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +76,8 @@ def studies(tmp_path_factory):
     ]
     for config in configs:
         config["training"] |= short
-        if task_named(config.get("task")).roles:
-            mine = {"set": {"model.temporal": "unruly"}}
-            config |= {"models": MODELS, "enabled": ["mine"], "experiments": {"mine": mine}}
+        mine = {"set": {"model.temporal": "unruly"}}
+        config |= {"models": MODELS, "enabled": ["mine"], "experiments": {"mine": mine}}
     with chdir(folder):
         plans = [Plan(load_study(config), finish) for config in configs]
         yield {plan.study.task: plan for plan in plans}

@@ -26,7 +26,7 @@ from dcrf_bench.workflow.terminal import events
 from dcrf_bench.workflow.terminal.workload import Chore
 
 work = Stub(plan=Stub(study=Stub(study="toy")), chore=lambda rule, id: Chore(rule))
-events.follow(workflow, work)
+events.predict(workflow, work)
 DOES = {
     "slow": "echo 'mind the gap'; sleep 2.5",
     "fine": "echo 'mind the gap'",

@@ -8,25 +8,25 @@ from torch import Tensor, nn
 from dcrf_bench.benchmarks.cases import Problem
 from dcrf_bench.benchmarks.ours import Call
 from dcrf_bench.benchmarks.peers import algorithm_1
-from dcrf_bench.crf import DCRF
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.louder_voice.mixing import Batch
 from dcrf_bench.tasks.louder_voice.settings import RunSettings
 from dcrf_bench.tasks.louder_voice.system import PitchClassSystem
 from dcrf_bench.tasks.louder_voice.task import TASK
+from dcrf_bench.temporal.dcrf import Dcrf
 from dcrf_bench.training.fitting import take_step
 from dcrf_bench.training.optimizers import make_optimizer
 from dcrf_bench.training.system import build_system
 
 
 class _Convolution(nn.Conv1d):
-    def forward(self, spectra: Tensor) -> Tensor:
+    def forward(self, spectra: Tensor, lengths: object = None) -> Tensor:
         return super().forward(spectra.flatten(0, 1)[:, None]).view_as(spectra)
 
 
-class _Algorithm1(DCRF):
+class _Algorithm1(Dcrf):
     def forward(self, scores: Tensor, lengths: object = None) -> Tensor:
-        return algorithm_1(scores, self.transitions, self.gamma)
+        return algorithm_1(*self.as_chain(scores), self.gamma)
 
 
 def our_step(problem: Problem, device: torch.device) -> Call:
@@ -38,7 +38,7 @@ def plain_step(problem: Problem, device: torch.device) -> Call:
     settings = _settings(problem)
     network, bins = build_system(settings), settings.features.bins
     network.add_module("front_end", _Convolution(1, 1, 2 * bins - 1, padding="same", bias=False))
-    network.add_module("temporal", _Algorithm1(bins, gamma=settings.model.gamma, toeplitz=True))
+    network.temporal.module = _Algorithm1(bins, settings.model.gamma, toeplitz=True)
     return _step(network, settings, problem, device)
 
 

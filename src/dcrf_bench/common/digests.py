@@ -17,6 +17,7 @@ _NEUTRAL = tuple(
     for name in (
         *("common", "patches", "settings.keys", "settings.systems", "datasets.catalogue"),
         *("training.devices", "results.format1", "tasks.task", "tasks.registry", "workflow.jobs"),
+        "temporal.catalogue",
     )
 )
 
@@ -94,6 +95,9 @@ def _bytes_digest(path: Path, stamp: str) -> str:
 @cache
 def _parse(source: bytes, module: str, is_package: bool) -> Code:
     tree, within = ast.parse(source), module.split(".") + [""] * is_package
+    for top in tree.body if module else []:
+        if isinstance(top, ast.If) and ast.unparse(top.test) == "TYPE_CHECKING":
+            top.body = []  # it never runs
     imports = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

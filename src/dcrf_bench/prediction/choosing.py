@@ -8,6 +8,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.weights import load_system, stored_settings
 from dcrf_bench.settings.keys import changed
+from dcrf_bench.settings.run import BUILT_IN
 from dcrf_bench.tasks.registry import task_named
 
 _VALIDATED_BY = ("dataset.name", "dataset.labels", "split.validation", "training.validation_sir_db")
@@ -39,7 +40,12 @@ def load_run(results: Results, run: str) -> Chosen:
         task_named(results.summary["task"]),
         results.folder.absolute() / "runs" / run / "weights.pt",
     )
-    is_own = results.summary["runs"][run]["settings"]["model.temporal"] not in task.systems
+    record = results.summary["runs"][run]
+    is_own = (
+        "role" in record
+        or record["settings"]["model.temporal"] not in task.systems
+        or record["settings"].get("model.front_end", BUILT_IN) != BUILT_IN
+    )
     # A user's model names its files from its study's folder.
     with chdir(weights.parents[4]) if is_own else nullcontext():
         settings = stored_settings(weights, task.settings)
@@ -51,12 +57,7 @@ def load_run(results: Results, run: str) -> Chosen:
 def _unusable(results: Results) -> list[str]:
     """Oracles, and other people's trackers."""
     systems = task_named(results.summary["task"]).systems
-    marks = "oracle", "needs_audio", "trained_on"
-    return [
-        name
-        for name in systems
-        if any(getattr(systems[name].load(), mark, False) for mark in marks)
-    ]
+    return [name for name, row in systems.items() if row.oracle or row.needs_audio or row.note]
 
 
 def _best_run(results: Results, model: str | None) -> str:

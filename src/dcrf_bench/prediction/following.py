@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dcrf_bench.prediction.sound import Sound, as_mono
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
-from dcrf_bench.tasks.f0.models.network import NetworkTracker
-from dcrf_bench.tasks.f0.system import USUAL_THRESHOLD, Tracker
+from dcrf_bench.tasks.f0.network import NetworkTracker
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
 
 QUIET_DB = 15  # a passage this far below the music beside it would be taken for its background
 QUIET_FRAMES = FRAME_RATE + 1  # the shortest such passage; a breath is shorter
@@ -43,7 +43,7 @@ def follow(sound: Sound, system: Tracker, voices: int) -> Pitches:
 def _pitches(audio: np.ndarray, system: Tracker, voices: int) -> np.ndarray:
     audio = audio / (np.abs(audio).max() or 1)  # so that no power leaves the range of float32
     heard = audio if isinstance(system, NetworkTracker) else as_mono(audio)[None]
-    lines = system.follow(torch.from_numpy(heard), voices)
+    lines = system.predict(torch.from_numpy(heard), voices)
     sounding = (lines.voicing >= USUAL_THRESHOLD) & _has_signal(audio)
     confidence = lines.voicing if lines.confidence is None else lines.confidence
     return np.where(sounding, [lines.midi, confidence], np.nan)

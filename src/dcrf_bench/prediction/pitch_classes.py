@@ -11,7 +11,6 @@ import scipy.signal
 import torch
 
 from dcrf_bench.audio.grid import LOWEST_PITCH, FeatureSettings, spectra_of
-from dcrf_bench.crf import soft_viterbi
 from dcrf_bench.datasets.labels import INACTIVE
 from dcrf_bench.prediction.choosing import Chosen
 from dcrf_bench.prediction.following import follow
@@ -90,9 +89,8 @@ def _answer(system: PitchClassSystem, batch: Batch) -> tuple[torch.Tensor, torch
     classes = system.predict(batch)[0]
     if not system.has_chain:
         return classes, system.log_probabilities(batch)[0].exp().gather(1, classes[:, None])[:, 0]
-    chain = system.chain(batch)
-    marginals = soft_viterbi(chain.scores, chain.transitions, chain.gamma)[0]
-    return classes, (marginals * (chain.classes == classes[:, None])).sum(dim=-1)
+    marginals = system.chain(batch).marginals()[0]
+    return classes, (marginals * (system.state_classes == classes[:, None])).sum(dim=-1)
 
 
 def _local_level(power: np.ndarray, samples: int, features: FeatureSettings) -> np.ndarray:

@@ -51,8 +51,7 @@ def section_of(experiment: Experiment, group: str = MAIN) -> Section:
     report = experiment.report
     section = Section(experiment.name, experiment.title, "", group=group, about=experiment.about)
     section.question, section.rendered = experiment.declared["question"], experiment.rendered
-    entries = (report.systems[name] for name in experiment.systems if name in report.systems)
-    notes = (getattr(entry.load(), "trained_on", "") for entry in entries)
+    notes = (report.systems[name].note for name in experiment.systems if name in report.systems)
     section.about = " ".join([section.about, *filter(None, notes)])
     if report.cautions and group in (MAIN, RIVALS):
         section.about = " ".join([section.about, *report.cautions(experiment)])

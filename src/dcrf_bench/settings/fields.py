@@ -12,6 +12,12 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def in_order(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("expected [lowest, highest]")
+    return bounds
+
+
 def one_of(table: Mapping[str, object]) -> AfterValidator:
     def check(name: str) -> str:
         if name not in table:
@@ -26,6 +32,7 @@ Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[Whole, Field(ge=1)]
+Share = Annotated[Number, Field(ge=0, le=1)]
 # Names become folders and file names.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)]
 

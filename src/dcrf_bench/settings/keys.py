@@ -49,30 +49,27 @@ def changed(settings: R, changes: Mapping[str, Any]) -> R:
 
 
 def unread_settings(settings: BaseRunSettings) -> frozenset[str]:
-    """The settings that belong to other systems."""
-    others = (item for item in settings.models.items() if item[0] != settings.model.temporal)
+    """Return the keys of the settings that belong to other systems."""
+    others = (item for item in settings.models.items() if item[0] not in settings.own_models)
     own = {f"{name}.{key}" for name, model in others for key in model.settings}
-    return _of_other_systems(type(settings), settings.system) | own
+    return _of_other_systems(type(settings), settings.reads) | own
 
 
 @cache
-def _of_other_systems(kind: type[BaseRunSettings], system: Any) -> frozenset[str]:
-    owned = frozenset(key for entry in kind.systems.values() for key in _read_by(entry.load()))
-    return owned - set(_read_by(system))
-
-
-def _read_by(system: Any) -> list[str]:
-    sections = system.sections.items()
-    return [
-        *system.reads,
-        *(f"{name}.{key}" for name, kind in sections for key in kind.model_fields),
-    ]
+def _of_other_systems(kind: type[BaseRunSettings], reads: tuple[str, ...]) -> frozenset[str]:
+    owned = {name for system in kind.systems.values() for name in system.all_reads}
+    return frozenset(
+        key
+        for key in flatten(kind.model_validate({}))
+        for names in [{key, key.partition(".")[0]}]
+        if names & owned and not names & {*reads}
+    )
 
 
 def only_what_is_read(settings: R) -> R:
-    """For a system's own code. A setting that is not in its id raises an error if it is read."""
+    """Return a copy for a system's own code, which refuses to give a setting that its id lacks."""
     copies = {name: getattr(settings, name).model_copy() for name in settings.sections()}
-    for key in _of_other_systems(type(settings), settings.system):
+    for key in _of_other_systems(type(settings), settings.reads):
         section, _, name = key.partition(".")
         del vars(copies[section])[name]
     return settings.model_copy(update=copies)

@@ -18,7 +18,7 @@ class OwnModel(Settings):
     source: str
     """Its file, from the study folder, and its class: `my_model.py:Gru`."""
     role: str = "temporal"
-    """`temporal`: after the paper's front end. `whole`: from spectra. `audio`: from samples."""
+    """A `temporal` module or a `front_end`; or a model from spectra (`whole`) or from `audio`."""
     frozen: bool = False
     """It is not trained, only validated and tested."""
     every_seed: bool = False
@@ -33,7 +33,9 @@ class OwnModel(Settings):
     """What its check found that changes its training or decoding, which the planner fills in."""
 
     @model_validator(mode="after")
-    def _seeds_of_a_frozen_model(self) -> Self:
+    def _frozen_or_trained(self) -> Self:
+        if self.frozen and self.role == "front_end":
+            raise ValueError("a front end is trained; freeze its weights by requires_grad_(False)")
         if self.every_seed and not self.frozen:
             raise ValueError("every_seed needs `frozen: true`; a trained model has every seed")
         return self
@@ -56,7 +58,7 @@ class OwnModel(Settings):
 
     @property
     def reading(self) -> str:
-        """Names what decides its traits and the files that it reads. Searches vary numbers."""
+        """Name what decides its traits and the files that it reads. Searches vary numbers."""
         named = {k: v for k, v in self.settings.items() if type(v) not in (int, float)}
         return json.dumps([self.source, self.role, self.frozen, named], sort_keys=True)
 
@@ -66,7 +68,7 @@ class OwnModel(Settings):
 
 
 def like_default(key: str, value: Any, default: Any) -> Any:
-    """A setting keeps the type of its default, so that a search knows whole numbers."""
+    """Give a value the type of its default, so that a search knows whole numbers."""
     value, kind = _number(value), type(default)
     if kind in (int, float) and type(value) in (int, float) and kind(value) == value:
         return kind(value)
@@ -77,5 +79,5 @@ def like_default(key: str, value: Any, default: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    """YAML reads 1e-3 as text."""
+    """Read 1e-3 as a number, which YAML reads as text."""
     return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value

@@ -1,17 +1,23 @@
-"""The settings that a run of any task has. A task adds its own, and so do its systems."""
+"""The settings that a run of any task has. A task adds its own."""
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from dcrf_bench.common.errors import InputError
 from dcrf_bench.settings.experiment import ExperimentSettings
 from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings
 from dcrf_bench.settings.own_models import OwnModel
 from dcrf_bench.settings.systems import Measure, SystemEntry
 
 S = TypeVar("S", bound=Settings)
+Decoder = Literal["own", "frame", "marginals", "viterbi"]
+BUILT_IN = "built_in"
 
 
 class DatasetSettings(Settings):
@@ -67,6 +73,12 @@ class SplitSettings(Settings):
 class SystemChoice(Settings):
     temporal: str
     """The system that is trained and tested."""
+    front_end: str = BUILT_IN
+    """What stands before a temporal module: the task's network, or a model of yours."""
+    objective: Literal["output", "scores", "both", "likelihood"] = "output"
+    """Cross-entropy of the module's `output`, the front end's `scores` or `both`; or the CRF's."""
+    decoder: Decoder = "own"
+    """The module's `own` way; or the best of each `frame`, `marginals` or `viterbi`."""
 
 
 class LoopSettings(Settings):
@@ -107,21 +119,26 @@ class ConditionSettings(Settings):
     title: str | None = None
     """Its name in the report."""
     dataset: str | None = None
-    """Test on this dataset's test songs. Unset: on those of the run's own."""
+    """Test on this dataset. Unset: on the run's own."""
+    songs: Literal["test", "others", "all"] = "test"
+    """Of a dataset that the run was not trained on, its `others` or `all` can be tested too."""
+    decoder: Decoder = "own"
+    """Decode a trained chain in another way than `model.decoder`, with no new training."""
 
     @property
     def least_voices(self) -> int:
-        """In each test song."""
+        """Return the fewest voices that a test song must have."""
         return 1
 
     @property
     def splits(self) -> tuple[str, ...]:
-        """Those of its dataset whose songs are tested."""
-        return ("test",)
+        """Return the parts of its dataset whose songs are tested."""
+        others = ("validation", "train")
+        return {"test": ("test",), "others": others, "all": ("test", *others)}[self.songs]
 
     @property
     def alteration(self) -> dict[str, Any]:
-        """What is done to a song's audio, whose features are then cached apart. Empty: nothing."""
+        """Return what is done to a song's audio, whose features are then cached apart."""
         return {}
 
 
@@ -144,10 +161,10 @@ class ScoringSettings(Settings):
 class BaseRunSettings(Settings):
     """What an experiment's `set`, `grid` and `tune` can change."""
 
-    # From the task, when it joins its systems' sections to its own.
+    # The task fills these in.
     task_name: ClassVar[str]
     systems: ClassVar[Mapping[str, SystemEntry]]
-    roles: ClassVar[Mapping[str, SystemEntry]]  # the wrapper of a user's model in each
+    roles: ClassVar[Mapping[str, SystemEntry]]  # the system around a user's model, by its role
     measure: ClassVar[Measure]
 
     dataset: DatasetSettings = DatasetSettings()
@@ -159,21 +176,44 @@ class BaseRunSettings(Settings):
     models: dict[Name, OwnModel] = Field(default_factory=dict)
 
     @property
-    def system(self) -> Any:
-        """The class of its system, which is a `training.system.System`."""
+    def system(self) -> SystemEntry:
         if (own := self.models.get(self.model.temporal)) is None:
-            return self.systems[self.model.temporal].load()
-        role = self.roles[own.role].load()
-        return role.frozen(own.every_seed) if own.frozen else role
+            return self.systems[self.model.temporal]
+        role = self.roles[own.role]
+        return _frozen(role, own.role == "temporal", own.every_seed) if own.frozen else role
+
+    @property
+    def objective(self) -> str:
+        return self.model.objective if "model.objective" in self.system.reads else "output"
+
+    @property
+    def decoder(self) -> str:
+        return self.model.decoder if "model.decoder" in self.system.reads else self.system.decoder
+
+    @property
+    def own_models(self) -> dict[str, OwnModel]:
+        """Return the user's models that this run is built from, by name."""
+        names = [self.model.temporal]
+        if "model.front_end" in self.system.reads and self.model.front_end != BUILT_IN:
+            names.append(self.model.front_end)
+        return {name: self.models[name] for name in names if name in self.models}
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """Return those of the settings that only some systems read, which this run does."""
+        reads = self.system.all_reads
+        if self.decoder == "viterbi" and not self.system.has_chain:
+            reads += self.systems["none_viterbi"].all_reads
+        return reads + ("training.transition_lr_factor",) * bool(self.own_models)
 
     @property
     def training_copies(self) -> list[dict[str, Any]]:
-        """The alterations of each training song that are cached for it to learn from."""
+        """Return the alterations of each training song that are cached for it to learn from."""
         return []
 
     @property
     def least_voices(self) -> int:
-        """In every song."""
+        """Return the fewest voices that any song must have."""
         return 1
 
     @classmethod
@@ -181,32 +221,78 @@ class BaseRunSettings(Settings):
         fields = cls.model_fields.items()
         return [name for name, field in fields if isinstance(field.default, Settings)]
 
-    def section(self, kind: type[S]) -> S:
-        """One that a system declares."""
-        return next(values for values in vars(self).values() if isinstance(values, kind))
-
     def as_tested(self) -> Self:
-        """In one spelling, so that equal tests get one id."""
+        """Return these settings in one spelling, so that equal tests get one id."""
         return self
 
     def check_within(self, experiment: ExperimentSettings) -> None:
-        """Raise an InputError if this variant does not suit its experiment."""
+        """Raise an InputError if this variant cannot run, or does not suit its experiment."""
+        if missing := [name for name in self.system.packages if not find_spec(name)]:
+            raise InputError(
+                f"model.temporal: {self.model.temporal} needs {' and '.join(missing)}. In a "
+                "checkout, `make install` does it; elsewhere, see “Install” in docs/first-study.md"
+            )
+        for name, condition in self.evaluation.conditions.items():
+            if condition.decoder != "own" and not self.system.has_chain:
+                raise InputError(
+                    f"evaluation.conditions.{name}.decoder: {self.model.temporal} has no chain to "
+                    "decode. `model.decoder` gives any temporal module one"
+                )
 
     @model_validator(mode="after")
     def _known_system(self) -> Self:
-        if taken := self.models.keys() & {*self.systems, *self.sections()}:
+        reserved = [name for name, system in self.systems.items() if system.reserved]
+        if taken := self.models.keys() & {*reserved, *self.sections()}:
             raise ValueError(f"models.{min(taken)}: that name is taken; choose another")
+        roles = [*self.roles, *["front_end"] * ("temporal" in self.roles)]
         for name, model in self.models.items():
-            if not self.roles:
+            if not roles:
                 raise ValueError(f"models.{name}: this task takes no models of your own")
-            if model.role not in self.roles:
-                roles = ", ".join(self.roles)
-                raise ValueError(
-                    f"models.{name}.role: expected one of {roles} (got {model.role!r})"
-                )
-        known = [*self.systems, *self.models]
-        if self.model.temporal not in known:
+            _expect(f"models.{name}.role", model.role, roles)
+        front_ends = [name for name, model in self.models.items() if model.role == "front_end"]
+        systems = [*self.systems, *(name for name in self.models if name not in front_ends)]
+        if self.model.temporal in front_ends:
             raise ValueError(
-                f"model.temporal: expected one of {', '.join(known)} (got {self.model.temporal!r})"
+                f"model.temporal: {self.model.temporal} is a front end; name it in model.front_end"
             )
+        _expect("model.temporal", self.model.temporal, systems)
+        _expect("model.front_end", self.model.front_end, [BUILT_IN, *front_ends])
         return self
+
+    @model_validator(mode="after")
+    def _known_test_songs(self) -> Self:
+        for name, condition in self.evaluation.conditions.items():
+            key = f"evaluation.conditions.{name}"
+            if condition.dataset not in (None, self.dataset.name):
+                try:
+                    type(self.dataset).model_validate({"name": condition.dataset})
+                except ValidationError as error:
+                    cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+                    raise ValueError(
+                        f"{key}.dataset: {cause} (got {condition.dataset!r})"
+                    ) from None
+            elif condition.songs != "test":
+                raise ValueError(
+                    f"{key}: `songs: {condition.songs}` would test a run of {self.dataset.name} "
+                    "on its own training songs"
+                )
+        return self
+
+
+def _expect(key: str, value: str, known: list[str]) -> None:
+    if value not in known:
+        raise ValueError(
+            f"{key}: expected one of {', '.join(dict.fromkeys(known))} (got {value!r})"
+        )
+
+
+@cache
+def _frozen(role: SystemEntry, is_temporal: bool, every_seed: bool) -> SystemEntry:
+    """Return a role for a model that is not trained. A module takes the front end of `none`."""
+    return replace(
+        role,
+        reads=tuple(key for key in role.reads if key != "model.objective"),
+        learns=False,
+        starts_from="none" if is_temporal else None,
+        seeded=every_seed or is_temporal,
+    )

@@ -37,7 +37,7 @@ class Variant:
             self.settings.system,
         )
         while name != wanted and system.starts_from:
-            name, system = system.starts_from, self.settings.systems[system.starts_from].load()
+            name, system = system.starts_from, self.settings.systems[system.starts_from]
         return name == wanted
 
     def can_tune(self, other: "Variant") -> bool:

@@ -1,22 +1,70 @@
 """How a task names its systems, and the measure by which they are chosen."""
 
 import pkgutil
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 
-class SystemEntry(NamedTuple):
-    """A value of `model.temporal`. Its class declares all else, beside its code."""
+@dataclass(frozen=True)
+class ModuleEntry:
+    """How a built-in temporal module is built."""
 
-    title: str
     target: str  # "module:Class"
-
-    @property
-    def module(self) -> str:
-        return self.target.partition(":")[0]
+    settings: Mapping[str, str] = field(default_factory=dict)  # the dotted key of each argument
+    options: Mapping[str, Any] = field(default_factory=dict)  # further arguments, with their values
 
     def load(self) -> Any:
-        return _resolve(self.target)
+        return pkgutil.resolve_name(self.target)
+
+
+@dataclass(frozen=True, eq=False)
+class SystemEntry:
+    """A value of `model.temporal`: all that planning needs to know of a system, without torch."""
+
+    title: str
+    target: str = ""  # "module:Class" of its `System`
+    # The settings, by key or by section, that mean nothing to the systems that do not list them.
+    reads: tuple[str, ...] = ()
+    module: ModuleEntry | None = None
+    decoder: str = "own"  # if it does not read `model.decoder`
+    starts_from: str | None = None  # the system whose trained weights it takes over
+    seeded: bool = True  # False if every seed would give the same run
+    learns: bool = True  # False if it is only validated and tested
+    has_chain: bool = False  # a test condition can decode it in several ways
+    needs_audio: bool = False  # beside the cached features
+    oracle: bool = False  # it reads the labels at test
+    uses_gpu: bool = True
+    packages: tuple[str, ...] = ()  # that a plain install lacks
+    note: str = ""  # for an outside system: what it was trained on, in a sentence for the report
+    reserved: bool = True  # no model of a user may have its name
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.target)
+
+    @cached_property
+    def all_reads(self) -> tuple[str, ...]:
+        """Return what the system reads, with what its module is given."""
+        return (*self.reads, *(self.module.settings.values() if self.module else ()))
+
+    @property
+    def sources(self) -> list[str]:
+        """Return the Python modules that hold its classes."""
+        return [each.target.partition(":")[0] for each in (self, self.module) if each]
+
+    def varied(
+        self,
+        title: str = "",
+        reads: tuple[str, ...] = (),
+        settings: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Return this row with more arguments for its module: from settings, or with values."""
+        assert self.module
+        given = {**self.module.settings, **(settings or {})}, {**self.module.options, **options}
+        module = ModuleEntry(self.module.target, *given)
+        return replace(self, title=title or self.title, reads=(*self.reads, *reads), module=module)
 
 
 class Measure(NamedTuple):
@@ -46,8 +94,3 @@ class Measure(NamedTuple):
     def merit(self, score: Any) -> Any:
         """Return a score, or a column of them, with the sign that makes higher better."""
         return score if self.higher_is_better else -score
-
-
-@cache
-def _resolve(target: str) -> Any:
-    return pkgutil.resolve_name(target)

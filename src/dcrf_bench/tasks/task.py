@@ -1,15 +1,14 @@
-"""What a task gives the harness: a few facts, and modules with fixed names in its folder.
+"""What a task declares. The harness trains, tests, compares and reports from that alone.
 
-They are separate modules so that each job loads, and takes its id from, only what it runs.
+A task's code stands in a few modules, so that each job loads, and takes its id from, only what it
+runs. mypy holds each of them against its protocol here.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -26,13 +25,19 @@ if TYPE_CHECKING:
     import numpy as np
     import torch
 
-    from dcrf_bench.datasets.tracks import Recording
     from dcrf_bench.report.declaration import Report
     from dcrf_bench.results.example import SoundExample
-    from dcrf_bench.training.own_probe import Probed
     from dcrf_bench.training.progress import TrainingData
 
 Values = dict[str, Any]
+
+
+class SongFiles(NamedTuple):
+    """The cached features of a run's songs."""
+
+    train: list[Path]
+    validation: list[Path]
+    copies: Sequence[list[Path]] = ()  # the training songs in each of `settings.training_copies`
 
 
 class Evaluation(NamedTuple):
@@ -40,6 +45,12 @@ class Evaluation(NamedTuple):
     scores: list[Values]
     frames: Mapping[str, np.ndarray] = {}  # a value for each frame of each item, for `export`
     transitions: Mapping[str, float] = {}  # measures of the model itself
+
+
+class TimedSteps(NamedTuple):
+    seconds: float  # of the audio that both steps work on
+    transform: Callable[[], object]  # from audio to features
+    decode: Callable[[], object]  # from there to the answer
 
 
 class TrainedRun(NamedTuple):
@@ -52,24 +63,21 @@ class TrainedRun(NamedTuple):
     evaluation: Path  # the file of its scores
 
 
-class FeaturesModule(Protocol):
-    def cache(self, song: str, tracks: list[Recording], features: Values, path: Path) -> None:
+class Part(Protocol):
+    __name__: str
+
+
+class FeaturesModule(Part, Protocol):
+    def cache(self, song: str, tracks: list[Any], features: Values, path: Path) -> None:
         """Write all that training and testing need of one song, as an .npz file."""
 
 
-class BatchesModule(Protocol):
-    def load(
-        self,
-        settings: Any,
-        train: list[Path],
-        validation: list[Path],
-        device: torch.device,
-        *copies: list[Path],
-    ) -> TrainingData:
-        """`copies` has the training songs again for each of the settings' `training_copies`."""
+class BatchesModule(Part, Protocol):
+    def load(self, settings: Any, songs: SongFiles, device: torch.device) -> TrainingData:
+        """Load the songs that a run is trained and validated on."""
 
 
-class EvaluationModule(Protocol):
+class EvaluationModule(Part, Protocol):
     def evaluate(
         self,
         system: Any,
@@ -78,74 +86,63 @@ class EvaluationModule(Protocol):
         tests: Mapping[str, list[Path]],
         device: torch.device,
     ) -> Evaluation:
-        """`tests` has the songs of each of `evaluation.conditions`."""
+        """Score the validation songs, and the songs of each of `evaluation.conditions`."""
+
+    def timed_steps(self, system: Any, settings: Any, song: Path) -> TimedSteps:
+        """Return what `costs: true` times."""
 
 
-class ColumnsModule(Protocol):
+class ColumnsModule(Part, Protocol):
     def of_score(self, settings: Any, score: Values) -> Values:
-        """What a row of metrics.csv has beside the score and its counts."""
+        """Return what a row of metrics.csv has beside the score and its counts."""
 
     def metric_name(self, row: Any) -> str:
-        """What MLflow calls the measure in this row of metrics.csv."""
+        """Return what MLflow calls the measure in this row of metrics.csv."""
 
 
-class AlterationsModule(Protocol):
-    """Needed only if a condition has an `alteration`, or training has copies."""
-
-    def cache(self, original: Path, alteration: Values, features: Values, path: Path) -> None: ...
+class ReportModule(Part, Protocol):
+    REPORT: Report
 
 
-class CostsModule(Protocol):
-    """Needed only for `costs: true`."""
-
-    def steps(
-        self, system: Any, settings: Any, song: Path
-    ) -> tuple[float, Callable[[], object], Callable[[], object]]:
-        """The seconds of some audio, a call that transforms it, and a call that decodes it."""
+class AlterationsModule(Part, Protocol):
+    def cache(self, original: Path, alteration: Values, features: Values, path: Path) -> None:
+        """Write a song's features again, for a condition's `alteration` or a training copy."""
 
 
-class ProbingModule(Protocol):
-    """Needed only if the task has `roles`."""
-
-    def probe(self, settings: Any) -> Probed:
-        """Try a user's model. Raises an explained error, or says what it found."""
-
-
-class IllustrationsModule(Protocol):
-    """Needed only if the report draws more than the tables hold, or plays an example."""
-
+class IllustrationsModule(Part, Protocol):
     def arrays(self, shown: list[TrainedRun], every: list[TrainedRun]) -> Values:
-        """`shown` is the first seed of the leading experiment."""
+        """Return what the report draws beyond the tables. `shown` are the leading first seeds."""
 
     def example(self) -> SoundExample:
-        """A mixture that is rendered, whatever the study's data, and its right answer."""
+        """Render a mixture to be played, whatever the study's data, with its right answer."""
 
     def answer(self, example: SoundExample, system: Any, run: TrainedRun) -> np.ndarray | None:
-        """Its pitch lines in that mixture, or None if it is not to be heard."""
+        """Return the system's pitches in that mixture, or None if it is not to be heard."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Task:
-    package: str
+    name: str
     own_settings: type[BaseRunSettings]
     systems: Mapping[str, SystemEntry]
-    roles: Mapping[str, SystemEntry]  # the wrapper of a user's model in each
+    roles: Mapping[str, SystemEntry]  # the system around a user's model, by its role
     measure: Measure
+    features: FeaturesModule
+    batches: BatchesModule
+    evaluation: EvaluationModule
+    columns: ColumnsModule
+    report: ReportModule | None = None
+    alterations: AlterationsModule | None = None
+    illustrations: IllustrationsModule | None = None
     conditions: tuple[str, ...] = ("condition",)  # with `split`, these tell two scores apart
     items: str = "items"  # what is scored one by one; names their table
     item_names: tuple[str, ...] = ("song",)  # the columns that tell its rows apart
     experiment: type[ExperimentSettings] = ExperimentSettings
 
-    @property
-    def name(self) -> str:
-        return self.package.rpartition(".")[2]
-
     @cached_property
     def settings(self) -> type[BaseRunSettings]:
-        """Its own settings, joined by the sections that its systems declare."""
-        classes = (entry.load() for entry in self.systems.values())
-        sections: Values = {k: (v, v()) for system in classes for k, v in system.sections.items()}
-        joined = _joined("RunSettings", (self.own_settings,), sections)
+        """Return its settings, which then know its systems and its measure."""
+        joined = _joined("RunSettings", (self.own_settings,), {})
         joined.task_name, joined.measure = self.name, self.measure
         joined.systems, joined.roles = self.systems, self.roles
         return joined
@@ -166,52 +163,12 @@ class Task:
         joined.run_settings = self.settings
         return joined
 
-    def has(self, module: str) -> bool:
-        return find_spec(f"{self.package}.{module}") is not None
-
-    def _module(self, name: str) -> Any:
-        return import_module(f"{self.package}.{name}")
-
     @property
-    def features(self) -> FeaturesModule:
-        return self._module("features")
-
-    @property
-    def batches(self) -> BatchesModule:
-        return self._module("batches")
-
-    @property
-    def evaluation(self) -> EvaluationModule:
-        return self._module("evaluation")
-
-    @property
-    def columns(self) -> ColumnsModule:
-        return self._module("columns")
-
-    @property
-    def report(self) -> Report:
-        """Return the `REPORT` of its module `report`. Without one, it gets the common report."""
+    def declared_report(self) -> Report:
+        """Return what its report is made from. Without a module `report`, all is by default."""
         from dcrf_bench.report.declaration import Report
 
-        if self.has("report"):
-            return self._module("report").REPORT
-        return Report(self.systems, [self.measure])
-
-    @property
-    def alterations(self) -> AlterationsModule:
-        return self._module("alterations")
-
-    @property
-    def costs(self) -> CostsModule:
-        return self._module("costs")
-
-    @property
-    def probing(self) -> ProbingModule:
-        return self._module("probing")
-
-    @property
-    def illustrations(self) -> IllustrationsModule:
-        return self._module("illustrations")
+        return self.report.REPORT if self.report else Report(self.systems, [self.measure])
 
 
 def _joined(name: str, bases: tuple[Any, ...], fields: Values) -> Any:

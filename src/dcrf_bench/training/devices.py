@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.crf.backends import default_backend
-from dcrf_bench.training.recurrent import long_tracks_without_cudnn
+from dcrf_bench.temporal.layers import long_tracks_without_cudnn
 
 
 @contextmanager

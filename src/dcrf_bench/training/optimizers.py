@@ -12,14 +12,14 @@ from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.settings.run import BaseRunSettings, LoopSettings
-from dcrf_bench.training.own_methods import OwnMethod
+from dcrf_bench.temporal.methods import Method
 from dcrf_bench.training.progress import Progress, TrainingRun
 
 _SCORES = "weight", "start", "end", "outside", "rows", "columns"
 
 
 def transition_weights(system: nn.Module) -> dict[Tensor, None]:
-    """The scores of its CRF layers, in order."""
+    """Return the scores of its CRF layers, in order."""
     # Not imported, so that the id of a system without the layer does not hold the layer's source.
     layer = getattr(sys.modules.get("dcrf_bench.crf.layer"), "DCRF", ())
     return {
@@ -32,7 +32,7 @@ def transition_weights(system: nn.Module) -> dict[Tensor, None]:
 
 
 def make_optimizer(system: Any, training: LoopSettings) -> Optimizer:
-    """Adam, or the model's own. In both, the CRF layers learn at a multiple of the rate."""
+    """Return Adam, or the model's own. In both, CRF layers learn at a multiple of the rate."""
     transitions = transition_weights(system)
     fast: dict[str, Any] = {"params": list(transitions)}
     groups = [{"params": [each for each in system.parameters() if each not in transitions]}, fast]
@@ -60,7 +60,7 @@ def _check_holds_all(optimizer: Any, system: nn.Module) -> None:
 
 
 class Schedule:
-    """Is told of each update, epoch and validation. This one cuts the rates on a plateau."""
+    """Is told of each update, epoch and validation, and cuts the rates on a plateau."""
 
     def __init__(self, optimizer: Optimizer, settings: BaseRunSettings) -> None:
         self.optimizer, self.settings = optimizer, settings
@@ -83,7 +83,7 @@ class Schedule:
 
 
 class TorchSchedule(Schedule):
-    """Drives the scheduler that `make` returns."""
+    """This schedule drives the scheduler that `make` returns."""
 
     def __init__(
         self, optimizer: Optimizer, settings: BaseRunSettings, make: Any, steps: int
@@ -112,7 +112,7 @@ class TorchSchedule(Schedule):
         self._advance("validation", progress.curve[-1][self.settings.measure.validation])
 
     def catch_up(self, progress: Progress) -> None:
-        """By going through its steps again, since a scheduler's state may hold code."""
+        """Go through its steps again, since a scheduler's state may hold code."""
         with warnings.catch_warnings(action="ignore"):  # that the optimiser has not stepped
             for unit, count in (("step", progress.steps), ("epoch", progress.epoch)):
                 for _ in range(count):
@@ -137,5 +137,5 @@ def make_schedule(system: Any, optimizer: Optimizer, run: TrainingRun) -> Schedu
     training, make = run.settings.training, system.own_method("make_schedule")
     if not make and training.schedule == "plateau":
         return Schedule(optimizer, run.settings)
-    steps = training.epochs * sum(1 for _ in run.data.epoch(np.random.default_rng(0)))
-    return TorchSchedule(optimizer, run.settings, make or OwnMethod(_linear, ("steps",)), steps)
+    steps = training.epochs * run.data.steps_per_epoch
+    return TorchSchedule(optimizer, run.settings, make or Method(_linear, ("steps",)), steps)

@@ -2,10 +2,11 @@
 
 import copy
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,16 +15,25 @@ from torch import Tensor, nn
 from dcrf_bench.settings.run import BaseRunSettings
 
 
-class TrainingData(Protocol):
+class TrainingData(ABC):
     """A task's training and validation songs, on their way to one device."""
 
-    train: Sequence[Any]
+    # Whether other processes should make its batches ahead. They then hold only arrays.
+    made_ahead: ClassVar[bool] = False
 
+    train: Sequence[Any] = ()  # the songs that `System.prepare` is given
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return sum(1 for _ in self.epoch(np.random.default_rng(0)))
+
+    @abstractmethod
     def epoch(self, rng: np.random.Generator) -> Iterable[Any]:
-        """Batches, which depend on nothing random but `rng`."""
+        """Yield batches, which depend on nothing random but `rng`."""
 
+    @abstractmethod
     def validate(self, system: Any) -> float:
-        """The task's measure."""
+        """Return the task's measure on the validation songs."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +44,10 @@ class TrainingRun:
     device: torch.device
     checkpoint: Path
     report: Callable[["Progress", int], None] = lambda progress, epochs: None
+    workers: int = 0  # spare cores, which make batches ahead
 
     def clock(self) -> float:
-        """Processor time on a CPU, so that other jobs on the machine do not count."""
+        """Return processor time on a CPU, so that other jobs on the machine do not count."""
         return time.process_time() if self.device.type == "cpu" else time.perf_counter()
 
 

@@ -12,22 +12,22 @@ class Edits(NamedTuple):
 
 
 def run_starts(labels: np.ndarray) -> np.ndarray:
-    """Where each run of equal labels begins."""
+    """Return where each run of equal labels begins."""
     return np.flatnonzero(np.diff(labels, prepend=labels[:1] - 1))
 
 
 def stays(labels: np.ndarray) -> np.ndarray:
-    """For each two neighbouring frames, whether they have one label."""
+    """Tell for each two neighbouring frames whether they have one label."""
     return labels[..., 1:] == labels[..., :-1]
 
 
 def flips(labels: np.ndarray) -> np.ndarray:
-    """For each frame but the ends, whether its neighbours agree with each other and not with it."""
+    """Tell for each inner frame whether its neighbours agree with each other and not with it."""
     return (labels[..., :-2] == labels[..., 2:]) & (labels[..., 1:-1] != labels[..., 2:])
 
 
 def edits(reference: np.ndarray, estimate: np.ndarray) -> Edits:
-    """The fewest edits that turn one into the other; of those, with the most substitutions."""
+    """Count the fewest edits from one to the other; of equals, those that substitute most."""
     # A substitution is a little cheaper than the others, so one total encodes both counts.
     whole = len(reference) + 1
     ramp = whole * np.arange(len(estimate) + 1)

@@ -11,7 +11,7 @@ from dcrf_bench.common.errors import DamagedFile, InputError
 from dcrf_bench.common.files import is_damaged, write_bytes
 
 # Of weights and checkpoints. A change needs a migration, and a stored study in tests/stored.
-WEIGHTS_FORMAT = 2
+WEIGHTS_FORMAT = 3
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:

@@ -8,9 +8,8 @@ from torch import Tensor
 
 from dcrf_bench.crf import DCRF
 from dcrf_bench.settings.toy import ToyChain
-from dcrf_bench.training.decoding import decode
+from dcrf_bench.temporal.chain import Chain
 from dcrf_bench.training.sequences import flips, stays
-from dcrf_bench.training.system import ChainScores
 
 DECODERS = ("frame", "marginals", "viterbi")
 # Keeps a score finite when the samples lack some move or symbol.
@@ -25,7 +24,7 @@ class HiddenMarkovModel(NamedTuple):
 
     @classmethod
     def of(cls, chain: ToyChain) -> "HiddenMarkovModel":
-        """Each state has a clear symbol and a vague one, which other states emit more often."""
+        """Give each state a clear symbol and a vague one, which other states emit more often."""
         own, others = torch.eye(chain.states, dtype=torch.bool), chain.states - 1
         clear, vague = (
             torch.where(own, chain.fidelity * ours, (1 - chain.fidelity) * theirs / others)
@@ -35,7 +34,7 @@ class HiddenMarkovModel(NamedTuple):
         return cls(moves, torch.cat([clear, vague]))
 
     def sample(self, sequences: int, length: int) -> tuple[Tensor, Tensor]:
-        """Symbols and the states behind them, each (sequences, length)."""
+        """Draw symbols and the states behind them, each (sequences, length)."""
         path = [torch.randint(len(self.moves), (sequences,))]
         while len(path) < length:
             path.append(self.moves[path[-1]].multinomial(1)[:, 0])
@@ -44,7 +43,7 @@ class HiddenMarkovModel(NamedTuple):
 
 
 def train_crf(symbols: Tensor, states: Tensor, shape: torch.Size) -> tuple[Tensor, Tensor]:
-    """Emission scores of this shape, and transitions, by the negative log-likelihood."""
+    """Fit emission scores of this shape, and transitions, by the negative log-likelihood."""
     emissions = torch.zeros(shape, requires_grad=True)
     layer = DCRF(shape[1], initial=torch.zeros(shape[1], shape[1]))
     optimizer = torch.optim.LBFGS(
@@ -66,20 +65,19 @@ def train_crf(symbols: Tensor, states: Tensor, shape: torch.Size) -> tuple[Tenso
 
 
 def study(chain: ToyChain, seed: int) -> Iterator[dict[str, str | float]]:
-    """A row for each decoder of the trained CRF and of the true model, and one for the truth."""
+    """Yield a row for each decoder of the trained and the true model, and one for the truth."""
     torch.manual_seed(seed)
     true = HiddenMarkovModel.of(chain)
     training = true.sample(chain.train_sequences, chain.length)
     symbols, states = true.sample(chain.test_sequences, chain.length)
     emissions, transitions = train_crf(*training, true.emissions.shape)
-    labels = torch.arange(chain.states)
     models = {
-        "crf": ChainScores(emissions[symbols], chain.transition_scale * transitions, labels),
-        "true": ChainScores(true.emissions.log()[symbols], true.moves.log(), labels),
+        "crf": Chain(emissions[symbols], chain.transition_scale * transitions),
+        "true": Chain(true.emissions.log()[symbols], true.moves.log()),
     }
     for name, model in models.items():
         for decoder in DECODERS:
-            yield {"model": name, "decoder": decoder} | _measures(decode(model, decoder), states)
+            yield {"model": name, "decoder": decoder} | _measures(model.decode(decoder), states)
     yield {"model": "truth", "decoder": "truth"} | _measures(states, states)
 
 

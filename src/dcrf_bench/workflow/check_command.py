@@ -15,7 +15,7 @@ from dcrf_bench.study_folder import TEMPLATE
 from dcrf_bench.tasks.registry import load_study, read_config, task_named
 from dcrf_bench.workflow.checks import check_needs
 from dcrf_bench.workflow.machine import check_machine, slurm_profile_asks_for_gpus
-from dcrf_bench.workflow.needs import DataUse, Needs, needs_of
+from dcrf_bench.workflow.needs import DataUse, Needs, needs_of, with_only
 
 
 def check(configfiles: Sequence[Path]) -> None:
@@ -60,5 +60,5 @@ def _needs_despite_faults(config: dict[str, Any]) -> Needs:
             break
     with suppress(ValidationError, InputError):
         for name in part("models").models:
-            needs.models.append(part("models", model={"temporal": name}))
+            needs.models.append(with_only(name, part("models")))
     return needs

@@ -8,8 +8,7 @@ from dcrf_bench.datasets.checks.survey import leaks, survey
 from dcrf_bench.datasets.roots import DOWNLOADS, download_name, named_root, without_folders
 from dcrf_bench.datasets.splitting import assign_splits
 from dcrf_bench.settings.run import BaseRunSettings, DatasetSettings
-from dcrf_bench.tasks.registry import task_named
-from dcrf_bench.training.own_files import files_read
+from dcrf_bench.temporal.own_files import files_read
 from dcrf_bench.workflow.needs import DataUse, Needs
 
 Files = dict[str, str | None]  # each with its digest
@@ -64,10 +63,12 @@ def _check_models(models: list[BaseRunSettings], findings: Findings) -> dict[str
     files: dict[str, Files] = {}
     traits: dict[str, list[str]] = {}
     for settings in models:
-        name, probe = settings.model.temporal, task_named(settings.task_name).probing.probe
-        reading = settings.models[name].reading
+        from dcrf_bench.training.probing import probe  # here, since it loads torch
+
+        ((name, model),) = settings.own_models.items()
+        reading = model.reading
         with findings.attempt(f"models.{name}: "):
-            with files_read(settings.models[name]) as read:
+            with files_read(model) as read:
                 found = probe(settings)
             probed.setdefault(name, []).append(found)
             files.setdefault(reading, {}).update(read)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.settings.run import (
+    BUILT_IN,
     BaseRunSettings,
     ConditionSettings,
     DatasetSettings,
@@ -34,6 +35,13 @@ def tested_on(
     return type(study.dataset).model_validate({"name": condition.dataset}), SplitSettings()
 
 
+def with_only(model: str, settings: BaseRunSettings) -> BaseRunSettings:
+    """Return settings that use this model of the user's and no other, so that it is tried alone."""
+    is_front_end = settings.models[model].role == "front_end"
+    temporal, front_end = ("none", model) if is_front_end else (model, BUILT_IN)
+    return changed(settings, {"model.temporal": temporal, "model.front_end": front_end})
+
+
 def needs_of(study: Study) -> Needs:
     data: dict[DataUse, None] = {}
     models = {}
@@ -46,10 +54,13 @@ def needs_of(study: Study) -> Needs:
             for way in settings.evaluation.conditions.values():
                 voices = settings.least_voices, way.least_voices
                 data[DataUse(*tested_on(study, settings, way), *voices)] = None
-            if settings.model.temporal in settings.models:
+            if settings.own_models:
                 ends = (
                     {key: getattr(search[key], end) for key in search} for end in ("low", "high")
                 )
                 for built in (settings, *(changed(settings, end) for end in ends)):
-                    models[built.model_dump_json(include={"model", "models", "features"})] = built
+                    for tried in (with_only(own, built) for own in built.own_models):
+                        models[tried.model_dump_json(include={"model", "models", "features"})] = (
+                            tried
+                        )
     return Needs(list(data), list(models.values()))

@@ -29,7 +29,6 @@ from dcrf_bench.workflow.planner import Planner
 from dcrf_bench.workflow.versions import RULES
 
 MOST_SHOWN = 6
-_CALLED_BY = {"collect": "columns", "illustrate": "illustrations"}
 
 
 class Pending(ChangedWhileRunning):
@@ -112,8 +111,8 @@ class Plan:
 
     def summary(self, rule: str) -> Job:
         """The `collect` or `illustrate` job, which take in the whole study."""
-        of_the_task = f"{self.planner.task.package}.{_CALLED_BY[rule]}"
-        parts = self.planner.versions.marks(f"{RULES}.{rule}", of_the_task)
+        called = self.planner.task.columns if rule == "collect" else self.planner.task.illustrations
+        parts = self.planner.versions.marks(f"{RULES}.{rule}", *[called.__name__] if called else [])
         key = digest(
             # As text, since the order of conditions and of a grid's keys shows in the report.
             self.study.model_dump_json(exclude={"device", "jobs_per_gpu"}),
@@ -136,7 +135,7 @@ class Plan:
         return self._first_seeds(self.results(self.study.leading_experiment))
 
     def _first_seeds(self, results: list[VariantRun]) -> list[VariantRun]:
-        room = MOST_SHOWN if self.planner.task.has("illustrations") else 0
+        room = MOST_SHOWN if self.planner.task.illustrations else 0
         return [row for row in results if row.run.seed == 0][:room]
 
     def job(self, rule: str, name: str) -> Job:

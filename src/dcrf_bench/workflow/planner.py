@@ -94,6 +94,7 @@ class Planner:
             training_settings(settings),
             [seed, _stems(train), _stems(validation), parent and parent.id],
             _own_source(settings.models.get(system)),
+            *(_own_source(own) for name, own in settings.own_models.items() if name != system),
             *map(_stems, copies),
         )
         listed = self.manifest(settings.dataset, settings.split).songs
@@ -114,6 +115,8 @@ class Planner:
         ways = settings.evaluation.conditions
         tests = {name: self._test_songs(settings, way) for name, way in ways.items()}
         parts = self._marks("evaluation")
+        if any(way.decoder != "own" for way in ways.values()):
+            parts |= self.versions.marks("chains")
         key = self._key(
             parts,
             values_of("evaluation", settings.evaluation),
@@ -158,7 +161,7 @@ class Planner:
         models = {
             digest(training_settings(run), own.source, own.role, own.frozen, own.every_seed)
             for run in needs.models
-            for own in [run.models[run.model.temporal]]
+            for own in run.own_models.values()
         }
         key = digest(sorted(data), sorted(models), parts)
         while True:
@@ -174,17 +177,20 @@ class Planner:
     def _checking_modules(self) -> list[str]:
         datasets = {DATASETS[use.dataset.name] for use in needs_of(self.study).data}
         modules = sorted(entry.module for entry in datasets)
-        return [f"{RULES}.check", f"{self.task.package}.probing", *modules]
+        tried = (name for run in needs_of(self.study).models for name in run.system.sources)
+        return [f"{RULES}.check", *modules, *sorted(set(tried))]
 
     def _marks(self, part: str) -> dict[str, str]:
         return self.versions.marks(f"{self.task.name}/{part}")
 
     def _marks_of_system(self, settings: BaseRunSettings) -> dict[str, str]:
         own = settings.models.get(settings.model.temporal)
-        if own is None:
-            return self._marks(f"system/{settings.model.temporal}")
-        imported = self._our_modules(*(name for name in own.files if own.files[name]))
-        return self._marks(f"role/{own.role}") | self.versions.marks(*imported)
+        marks = self._marks(f"role/{own.role}" if own else f"system/{settings.model.temporal}")
+        files = (each.files for each in settings.own_models.values())
+        used = self._our_modules(*(name for found in files for name in found if found[name]))
+        if settings.decoder != "own" or settings.objective == "likelihood":
+            used = [*used, "chains"]
+        return marks | self.versions.marks(*used)
 
     def _test_songs(self, settings: BaseRunSettings, condition: ConditionSettings) -> list[Path]:
         data = *tested_on(self.study, settings, condition), settings.features
@@ -214,8 +220,7 @@ class Planner:
         """Reset what this system ignores, so that a new γ does not retrain a BiLSTM."""
         own = {
             name: model.model_copy(update=self._checked(model))
-            for name, model in settings.models.items()
-            if name == settings.model.temporal
+            for name, model in settings.own_models.items()
         }
         settings = settings.model_copy(update={"models": own})
         return changed(settings, {key: self._defaults[key] for key in unread_settings(settings)})

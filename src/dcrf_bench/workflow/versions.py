@@ -14,6 +14,7 @@ from dcrf_bench.common.files import file_checksum, read_json
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.settings.fields import Settings
 from dcrf_bench.settings.keys import flatten
+from dcrf_bench.settings.systems import SystemEntry
 from dcrf_bench.settings.toy import ToyChain, ToySettings
 from dcrf_bench.tasks.registry import TASKS, task_named
 from dcrf_bench.tasks.task import Task
@@ -21,35 +22,43 @@ from dcrf_bench.tasks.task import Task
 TABLE = Path(__file__).with_suffix(".json")
 LAYER, RULES = "dcrf_bench.crf", "dcrf_bench.workflow.rules"
 _APART = "dataset.", "split.", "evaluation."  # these enter an id in other ways
-# Each task has these parts: a rule, and the module of the task that it calls.
-_OF_A_TASK = {
-    "features": ("features", "features"),
-    "alterations": ("alter", "alterations"),
-    "trainer": ("train", "batches"),
-    "evaluation": ("evaluate", "evaluation"),
-    "costs": ("cost", "costs"),
-}
+_DECODING = "dcrf_bench.temporal.chain", "dcrf_bench.temporal.viterbi"
 
 
 def parts() -> dict[str, tuple[str, ...]]:
-    """The modules that each part starts from. Its source is those, and all that they import."""
+    """Return the modules that each part starts from. Its source is those, and all they import."""
     found = {
         "layer": (LAYER, *(f"{LAYER}.{backend}" for backend in ("cpu", "gpu", "portable"))),
+        "chains": _DECODING,
         "toy": (f"{RULES}.toy",),
         **{f"dataset/{name}": (entry.module,) for name, entry in DATASETS.items()},
     }
     for task in map(task_named, TASKS):
-        for part, (rule, module) in _OF_A_TASK.items():
-            if task.has(module):
-                found[f"{task.name}/{part}"] = f"{RULES}.{rule}", f"{task.package}.{module}"
-        for kind, entries in (("system", task.systems), ("role", task.roles)):
-            found |= {f"{task.name}/{kind}/{name}": (entries[name].module,) for name in entries}
-    return found
+        of_task = {
+            "features": ("features", task.features),
+            "alterations": ("alter", task.alterations),
+            "trainer": ("train", task.batches),
+            "evaluation": ("evaluate", task.evaluation),
+            "costs": ("cost", task.evaluation),
+        }
+        for part, (rule, module) in of_task.items():
+            if module:
+                found[f"{task.name}/{part}"] = f"{RULES}.{rule}", module.__name__
+    return found | {name: tuple(entry.sources) for name, entry in _systems().items()}
+
+
+def _systems() -> dict[str, SystemEntry]:
+    return {
+        f"{task.name}/{kind}/{name}": entry
+        for task in map(task_named, TASKS)
+        for kind, entries in (("system", task.systems), ("role", task.roles))
+        for name, entry in entries.items()
+    }
 
 
 def report_source(task: Task) -> str:
     """Changes with anything that a report's look depends on."""
-    modules = [f"{RULES}.report", *[f"{task.package}.report"] * task.has("report")]
+    modules = [f"{RULES}.report", *([task.report.__name__] if task.report else [])]
     looks = sorted(
         map(file_checksum, [*PACKAGE.rglob("*.html"), PACKAGE / "common/figure_style.py"])
     )
@@ -80,7 +89,7 @@ class Versions:
 
     def __init__(self) -> None:
         self.table = read_json(TABLE)
-        self._roots = parts()
+        self._roots, self._systems = parts(), _systems()
         self._marks: dict[str, dict[str, str]] = {}
         self._defaults: dict[str, dict[str, Any]] = {}
 
@@ -98,7 +107,9 @@ class Versions:
         return {part: mark for name in names for part, mark in self._marks[name].items()}
 
     def source(self, name: str) -> str:
-        return source_digest(*self._roots.get(name, [name]), without=self._apart(name))
+        source = source_digest(*self._roots.get(name, [name]), without=self._apart(name))
+        row = self._systems.get(name)  # which can say how a module is built and decoded
+        return digest(source, row.target, row.module, row.decoder) if row else source
 
     def files(self, name: str) -> dict[str, Path]:
         return source_files(*self._roots.get(name, [name]), without=self._apart(name))

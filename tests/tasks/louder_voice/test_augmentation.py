@@ -7,6 +7,7 @@ import torch
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.louder_voice import batches
 from dcrf_bench.tasks.louder_voice.task import TASK
+from dcrf_bench.tasks.task import SongFiles
 from dcrf_bench.training.progress import TrainingRun
 from dcrf_bench.training.system import build_system
 from dcrf_bench.workflow.running import run_job
@@ -33,7 +34,7 @@ def job(tmp_path_factory):
 
 def load(job, *copies, **changes):
     settings = changed(job.settings, changes)
-    return batches.load(settings, job.train, job.validation, CPU, *copies)
+    return batches.load(settings, SongFiles(job.train, job.validation, copies), CPU)
 
 
 def test_copies_cover_the_keys_and_their_labels_move_with_the_sound(job):
@@ -73,7 +74,7 @@ def fit(job, system, checkpoint, *copies, **options):
     return model.fit(TrainingRun(data.settings, 0, data, CPU, checkpoint, **options)).curve
 
 
-@pytest.mark.parametrize("system", [k for k, v in TASK.systems.items() if v.load().learns])
+@pytest.mark.parametrize("system", [k for k, v in TASK.systems.items() if v.learns])
 def test_every_system_that_learns_is_augmented(job, system, tmp_path):
     assert fit(job, system, tmp_path / "a.pt", *job.copies) != fit(job, system, tmp_path / "b.pt")
 

@@ -6,8 +6,8 @@ import torch
 from hmmlearn.hmm import GMMHMM, GaussianHMM
 
 from dcrf_bench.crf import viterbi
-from dcrf_bench.tasks.louder_voice.baselines.baum_welch import iterate
-from dcrf_bench.tasks.louder_voice.baselines.gaussians import Gaussians
+from dcrf_bench.tasks.louder_voice.systems.gmm_hmm import baum_welch
+from dcrf_bench.training.gaussians import Gaussians
 
 LENGTHS = [40, 25, 1]
 START = np.array([0.5, 0.3, 0.2])
@@ -19,7 +19,7 @@ def problem(components, seed=0):
     gaussians = Gaussians(3, components, 2).double()
     gaussians.means.copy_(torch.tensor(rng.normal(0, 1.5, (3, components, 2))))
     gaussians.variances.copy_(torch.tensor(rng.uniform(0.5, 2, (3, components, 2))))
-    gaussians.weights.copy_(torch.tensor(rng.dirichlet([5] * components, 3)))
+    gaussians.log_weights.copy_(torch.tensor(rng.dirichlet([5] * components, 3)).log())
     frames = torch.tensor(rng.normal(0, 1.5, (3, 40, 2)))
     return (
         gaussians,
@@ -31,7 +31,7 @@ def problem(components, seed=0):
 def step(gaussians, log_moves, frames, floor=1e-12):
     # Two batches, so that their sums are tested too.
     batches = [(frames[:1], None), (frames[1:], torch.tensor(LENGTHS[1:]))]
-    return iterate(gaussians, log_moves, torch.tensor(START).log(), batches, floor)
+    return baum_welch(gaussians, log_moves, torch.tensor(START).log(), batches, floor)
 
 
 def test_iterations_equal_hmmlearns():
@@ -58,8 +58,9 @@ def test_mixtures_equal_hmmlearns():
     peer = GMMHMM(3, 2, covariance_type="diag", n_iter=1, params="tmcw", init_params="")
     peer.startprob_, peer.transmat_ = START, MOVES
     peer.weights_, peer.means_, peer.covars_ = (v.numpy().copy() for v in gaussians.buffers())
+    peer.weights_ = np.exp(peer.weights_)
     means_before = peer.means_.copy()
-    scores, moves = gaussians(frames[:1]).logsumexp(-1), torch.tensor(MOVES).log()
+    scores, moves = gaussians(frames[0])[0].T[None], torch.tensor(MOVES).log()
     path = viterbi(scores, moves, start=torch.tensor(START).log())
     assert path[0].tolist() == peer.predict(joined[:40]).tolist()
 
@@ -67,7 +68,7 @@ def test_mixtures_equal_hmmlearns():
     assert likelihood == pytest.approx(peer.score(joined, LENGTHS), rel=1e-9)
     peer.fit(joined, LENGTHS)
     np.testing.assert_allclose(moves.exp(), peer.transmat_, atol=1e-8)
-    np.testing.assert_allclose(gaussians.weights, peer.weights_, atol=1e-8)
+    np.testing.assert_allclose(gaussians.log_weights.exp(), peer.weights_, atol=1e-8)
     np.testing.assert_allclose(gaussians.means, peer.means_, atol=1e-8)
     # hmmlearn takes a mixture's variances about the means from before the step.
     about_the_old = gaussians.variances.numpy() + (peer.means_ - means_before) ** 2

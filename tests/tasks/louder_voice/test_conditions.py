@@ -3,13 +3,12 @@ import pytest
 import torch
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.tasks.louder_voice.evaluation.conditions import interferers, mixtures_of, predict
+from dcrf_bench.tasks.louder_voice.conditions import interferers, mixtures_of
+from dcrf_bench.tasks.louder_voice.evaluation import predict
 from dcrf_bench.tasks.louder_voice.mixing import every_pair
 from dcrf_bench.tasks.louder_voice.settings import Condition
 from dcrf_bench.tasks.louder_voice.songs import BACKGROUND
-from dcrf_bench.tasks.louder_voice.system import System
-from dcrf_bench.training.decoding import decode
-from dcrf_bench.training.system import ChainScores, build_system
+from dcrf_bench.training.system import System, build_system
 from tests.songs import CPU, small_settings, toy_song
 
 
@@ -49,7 +48,9 @@ def test_pieces_are_decoded_apart_and_joined_in_order():
             return torch.arange(batch.classes.shape[1]).expand_as(batch.classes)
 
     mixtures = every_pair(toy_song(), 5)[:1]
-    (found,) = predict(Counting(), mixtures, Condition(piece_seconds=0.3), small_settings(), CPU)
+    (found,) = predict(
+        Counting(None), mixtures, Condition(piece_seconds=0.3), small_settings(), CPU
+    )
     assert found.tolist() == [*range(15), *range(15), *range(10)]
 
 
@@ -57,19 +58,11 @@ def test_a_dcrfs_own_output_is_its_marginals():
     torch.manual_seed(0)
     settings, mixtures = small_settings(model__gamma=0.5), every_pair(toy_song(), 5)
     system = build_system(settings)
-    own, marginals, best_path = (
-        np.array(predict(system, mixtures, Condition(decoder=decoder), settings, CPU))
-        for decoder in ("own", "marginals", "viterbi")
-    )
+
+    def decoded(decoder):
+        system.decoder = decoder
+        return np.array(predict(system, mixtures, Condition(), settings, CPU))
+
+    own, marginals, best_path = map(decoded, ("own", "marginals", "viterbi"))
     assert (own == marginals).all()
     assert (own != best_path).any()
-
-
-def test_three_decoders_by_hand():
-    # The paths 00, 11 and 12 have the probabilities 0.4, 0.35 and 0.25.
-    moves = torch.tensor([[0.4, 0, 0], [0, 0.35, 0.125], [0, 0, 0]]).log()
-    chain = ChainScores(
-        torch.tensor([[[1.0, 1, 1], [1, 1, 2]]]).log(), moves, torch.tensor([5, 6, 7])
-    )
-    found = [decode(chain, decoder)[0].tolist() for decoder in ("frame", "marginals", "viterbi")]
-    assert found == [[5, 7], [6, 5], [5, 5]]  # the first frame's tie goes to the lowest state

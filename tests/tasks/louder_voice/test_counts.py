@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.tasks.louder_voice.evaluation.counts import count
-from dcrf_bench.tasks.louder_voice.evaluation.structure import describe
+from dcrf_bench.tasks.louder_voice.counts import count
+from dcrf_bench.tasks.louder_voice.evaluation import describe
 from dcrf_bench.training.sequences import edits
 
 REST = INACTIVE

@@ -1,10 +1,9 @@
 import pytest
 import torch
 
-from dcrf_bench.tasks.louder_voice.models.framewise import FramewiseNetwork
-from dcrf_bench.tasks.louder_voice.models.front_end import FrontEnd
-from dcrf_bench.tasks.louder_voice.models.pooling import PitchClassPooling
+from dcrf_bench.tasks.louder_voice.mixing import Batch
 from dcrf_bench.tasks.louder_voice.settings import ModelSettings
+from dcrf_bench.tasks.louder_voice.systems.network import FrontEnd, PitchClassPooling
 from dcrf_bench.training.system import build_system
 from tests.paper import RunSettings
 from tests.songs import MODULES, small_settings
@@ -52,8 +51,9 @@ def test_parameter_counts_are_the_papers(temporal, count):
 def test_padding_changes_no_output(temporal, states):
     network = build_system(small_settings(model__temporal=temporal, model__states=states))
     spectra = torch.rand(2, 9, 36)
-    padded = network(spectra, torch.tensor([4, 7]))
-    torch.testing.assert_close(padded[0, :4], network(spectra[:1, :4])[0])
+    padded = network.log_probabilities(Batch(spectra, None, torch.tensor([4, 9])))
+    alone = network.log_probabilities(Batch(spectra[:1, :4], None, None))
+    torch.testing.assert_close(padded[0, :4], alone[0])
     torch.testing.assert_close(padded.exp().sum(dim=-1)[:, :4], torch.ones(2, 4))
 
 
@@ -63,11 +63,7 @@ def test_on_pitch_classes_the_layer_has_twelve_states():
     assert network.state_classes.tolist() == list(range(12))
 
 
-def test_a_setting_that_a_system_does_not_declare_cannot_be_read(monkeypatch):
-    class Forgetful(FramewiseNetwork):
-        def __init__(self, settings):
-            self.gamma = settings.model.gamma
-
-    monkeypatch.setattr(RunSettings, "system", Forgetful)
+def test_a_setting_that_a_system_does_not_declare_cannot_be_read():
+    network = build_system(small_settings(model__temporal="none"))
     with pytest.raises(AttributeError, match="reads `gamma`, so list it in its `reads`"):
-        build_system(RunSettings())
+        _ = network.settings.model.gamma

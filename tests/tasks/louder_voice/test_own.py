@@ -9,8 +9,8 @@ from dcrf_bench.cli import main
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.prediction import predict
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.tasks.louder_voice.probing import probe
 from dcrf_bench.tasks.registry import load_study
+from dcrf_bench.training.probing import probe
 from dcrf_bench.training.system import build_system
 from dcrf_bench.workflow.rules.report import write_report
 from dcrf_bench.workflow.running import run_job
@@ -153,8 +153,8 @@ def test_a_fault_is_explained_before_training(old, new, message):
 def test_a_whole_model_sees_no_padding():
     Path("my_model.py").write_text(CODE.replace("(scores + context)", "context[..., :12]"))
     system, spectra = build_system(settings(role="whole")), torch.rand(2, 9, 207)
-    padded = system(spectra, torch.tensor([4, 9]))
-    torch.testing.assert_close(padded[0, :4], system(spectra[:1, :4])[0])
+    padded = system.temporal(spectra, torch.tensor([4, 9]))
+    torch.testing.assert_close(padded[0, :4], system.temporal(spectra[:1, :4])[0])
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from dcrf_bench.crf import nll
 from dcrf_bench.prediction import predict
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.louder_voice.mixing import Mixture, mix
-from dcrf_bench.tasks.louder_voice.probing import probe
 from dcrf_bench.training.optimizers import make_optimizer
+from dcrf_bench.training.probing import probe
 from dcrf_bench.training.system import build_system
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.rules.report import write_report
@@ -27,7 +27,7 @@ from tests.songs import CPU, small_settings, toy_song, train
 from tests.studies import run_study, small_config, small_study, write_custom
 
 PAGE = (Path(__file__).parents[3] / "docs/models.md").read_text(encoding="utf-8")
-_, CRF, YIN, OPTIMISER = re.findall("```python\n(.*?)```", PAGE, re.S)
+_, CRF, _, YIN, OPTIMISER = re.findall("```python\n(.*?)```", PAGE, re.S)
 _, OF_CRF, OF_YIN = map(yaml.safe_load, re.findall("```yaml\n(.*?)```", PAGE, re.S))
 ONLY_MINE = {"modules": {"grid": {"model.temporal": ["mine"]}}}
 PLAIN = """
@@ -121,13 +121,15 @@ def test_the_nll_example_leaves_out_rests_and_padding_and_decodes_by_viterbi():
     system, batch = build_system(settings), uneven_batch(settings)
     layer = system.temporal.module.crf
     torch.nn.init.normal_(layer.weight)
-    scores, states = system.scores(batch.spectra), 3 * (batch.pitches - 24)
+    scores, states = system.inputs(batch), 3 * (batch.pitches - 24)
     phrases = [np.s_[:1, :5], np.s_[:1, 10:20], np.s_[1:2, :8]]
     expected = sum(nll(scores[at], layer.transitions, states[at]) for at in phrases) / 23
     torch.testing.assert_close(system.loss(batch), expected[0])
     path = layer.viterbi(scores[:1, :20])[0]
     assert system.predict(batch)[0, :20].tolist() == ((path + 1) // 3 % 12).tolist()
-    assert not torch.equal(system.predict(batch)[0, :20], system(batch.spectra)[0, :20].argmax(-1))
+    assert not torch.equal(
+        system.predict(batch)[0, :20], system.log_probabilities(batch)[0, :20].argmax(-1)
+    )
 
 
 def test_a_loss_is_given_the_labels_that_it_names_and_never_only_rests():
@@ -155,7 +157,7 @@ def test_an_audio_model_hears_the_samples_of_its_frames_and_no_padding():
     together = system.log_probabilities(batch)
     waves = batch.mixtures[0].song.waves[:, : 20 * 320 - 1]
     expected = 0.1 * (waves[0] + 0.5 * waves[2]) / 1.25**0.5
-    np.testing.assert_allclose(system.guest.module.heard[0], expected, atol=1e-6)
+    np.testing.assert_allclose(system.temporal.module.heard[0], expected, atol=1e-6)
     alone = system.log_probabilities(mix(batch.mixtures[:1], settings.mixing, CPU))
     torch.testing.assert_close(together[0, :8], alone[0])
 

@@ -10,11 +10,21 @@ from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.tracks import Recording
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.louder_voice.features import analyse
-from dcrf_bench.tasks.louder_voice.mixing import Mixture, every_pair, gain_of, mix
-from dcrf_bench.tasks.louder_voice.models.sides import target_is_upper
-from dcrf_bench.tasks.louder_voice.models.streams.gate import Gate, totals
-from dcrf_bench.tasks.louder_voice.models.streams.harmonics import Template
-from dcrf_bench.tasks.louder_voice.models.streams.voices import INTERVAL_PACE, VoiceScores
+from dcrf_bench.tasks.louder_voice.mixing import (
+    Batch,
+    Mixture,
+    every_pair,
+    gain_of,
+    mix,
+    target_is_upper,
+)
+from dcrf_bench.tasks.louder_voice.systems.stream_parts import (
+    INTERVAL_PACE,
+    Gate,
+    Template,
+    VoiceScores,
+    totals,
+)
 from dcrf_bench.training.system import build_system
 from tests.paper import RunSettings
 from tests.songs import CPU, small_settings, toy_song
@@ -74,8 +84,13 @@ def test_totals_over_the_recording_and_over_a_window():
 def test_padding_changes_no_output(changes):
     system, spectra = build_system(small_settings(**changes)), torch.rand(2, 9, 36)
     spectra[0, 4:] = 0
-    padded = system(spectra, torch.tensor([4, 9])).exp()
-    torch.testing.assert_close(padded[0, :4], system(spectra[:1, :4])[0].exp())
+
+    def probabilities(spectra, lengths):
+        labels = torch.zeros(spectra.shape[:2], dtype=torch.long)
+        return system.log_probabilities(Batch(spectra, labels, torch.tensor(lengths))).exp()
+
+    padded = probabilities(spectra, [4, 9])
+    torch.testing.assert_close(padded[0, :4], probabilities(spectra[:1, :4], [4])[0])
     torch.testing.assert_close(padded[1].sum(dim=-1), torch.ones(9), atol=1e-4, rtol=0)
 
 
@@ -106,7 +121,7 @@ def test_the_oracle_is_told_the_side():
     oracle = build_system(small_settings(model__temporal="dcrf_t_told"))
     torch.nn.init.normal_(oracle.by_side.weight)
     torch.testing.assert_close(*batch.spectra)
-    assert not torch.allclose(*oracle.told(batch))
+    assert not torch.allclose(*oracle.log_probabilities(batch))
 
 
 @pytest.mark.parametrize("target", [0, 1])

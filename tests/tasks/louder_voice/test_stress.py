@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dcrf_bench.audio.grid import FeatureSettings
-from dcrf_bench.tasks.louder_voice.evaluation.conditions import as_heard, as_scored
+from dcrf_bench.tasks.louder_voice.conditions import as_played, as_scored
 from dcrf_bench.tasks.louder_voice.mixing import Mixture, gain_of
 from dcrf_bench.tasks.louder_voice.settings import Condition
 from tests.songs import toy_song
@@ -39,7 +39,7 @@ def test_frames_by_momentary_loudness():
 def test_the_lead_passes_halfway_at_the_same_ratio():
     waves = np.random.default_rng(0).normal(size=(2, 39 * 320)) * np.linspace(1, 3, 39 * 320)
     song = replace(toy_song(voices="SA"), waves=waves)
-    first, second = as_heard([song], Condition(lead_passes=True), 6, FEATURES)
+    first, second = as_played([song], Condition(lead_passes=True), 6, FEATURES)
     assert first.pitches.tolist() == [*song.pitches[0, :20], *song.pitches[1, 20:]]
     assert second.pitches.tolist() == [*song.pitches[1, :20], *song.pitches[0, 20:]]
     late = waves[1, 20 * 320 :]

@@ -6,13 +6,13 @@ import torch
 
 from dcrf_bench.datasets.labels import INACTIVE
 from dcrf_bench.results.weights import load_system, save_weights
-from dcrf_bench.tasks.louder_voice.baselines.fine_tuning import mmi_loss, smbr_loss
+from dcrf_bench.tasks.louder_voice.batches import pair_accuracy
 from dcrf_bench.tasks.louder_voice.mixing import Mixture, mix
-from dcrf_bench.tasks.louder_voice.scoring import pair_accuracy
 from dcrf_bench.tasks.louder_voice.settings import ModelSettings
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.tasks.louder_voice.task import TASK
-from dcrf_bench.training.system import ChainScores, build_system
+from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.training.system import build_system
 from tests.paper import RunSettings
 from tests.songs import CPU, TRAIN, VALIDATION, small_settings, train
 
@@ -21,7 +21,7 @@ def trained(temporal, folder):
     changes = {"training__epochs": 25, "gmm_hmm__acoustic_scale": 1, "fine_tuning__epochs": 3}
     changes |= {"band__cost_per_bin": 0.1, "band__leap_cost": 1, "gmm_hmm__components": 2}
     settings = small_settings(model__temporal=temporal, **changes)
-    first = TASK.systems[temporal].load().starts_from
+    first = TASK.systems[temporal].starts_from
     parent = first and trained(first, folder)[0]
     return *train(settings, folder / f"{temporal}.pt", parent=parent), settings
 
@@ -51,17 +51,23 @@ def test_the_hybrid_divides_by_the_priors_and_ignores_padding():
 
 
 def test_sequence_losses_equal_enumeration():
+    """There are 13 states, so the first and the last have one pitch class."""
     torch.manual_seed(0)
-    chain = ChainScores(torch.randn(1, 4, 3), torch.randn(3, 3), classes=torch.tensor([0, 1, 0]))
-    labels = torch.tensor([2, INACTIVE, 1, 1])
-    paths = torch.tensor(list(itertools.product(range(3), repeat=4)))
-    totals = chain.scores[0, range(4), paths].sum(1)
+    chain, labels = (
+        Chain(torch.randn(1, 3, 13), torch.randn(13, 13)),
+        torch.tensor([12, INACTIVE, 1]),
+    )
+    paths = torch.tensor(list(itertools.product(range(13), repeat=3)))
+    totals = chain.scores[0, range(3), paths].sum(1)
     weights = (totals + chain.transitions[paths[:, :-1], paths[:, 1:]].sum(1)).softmax(0)
-    paths, known = paths[:, [0, 2, 3]], labels[[0, 2, 3]]
-    agreeing = weights[(paths == known).all(1)].sum()
-    wrong = weights @ (chain.classes[paths] != chain.classes[known]).float().mean(1)
-    torch.testing.assert_close(mmi_loss(chain, labels[None], None), -agreeing.log() / 3)
-    torch.testing.assert_close(smbr_loss(chain, labels[None], None), wrong)
+    paths, known = paths[:, [0, 2]], labels[[0, 2]]
+    expected = {
+        "dnn_hmm_mmi": -weights[(paths == known).all(1)].sum().log(),
+        "dnn_hmm_smbr": weights @ (paths % 12 != known % 12).float().sum(1),
+    }
+    for name, loss in expected.items():
+        system = build_system(small_settings(model__temporal=name, features__bins=39))
+        torch.testing.assert_close(system.sequence_loss(chain, labels[None, :, None]), loss)
 
 
 def test_viterbi_over_the_band_removes_a_one_frame_leap():
@@ -70,7 +76,7 @@ def test_viterbi_over_the_band_removes_a_one_frame_leap():
     system.front_end.weight.data = torch.eye(71)[35]
     batch = mix([Mixture(TRAIN[0], 0, {}, 0, 5)], settings.mixing, CPU)
     batch.spectra.zero_()[0, range(5), [3, 3, 21, 3, 3]] = 5
-    assert system(batch.spectra).argmax(-1).tolist() == [[1, 1, 7, 1, 1]]
+    assert system.log_probabilities(batch).argmax(-1).tolist() == [[1, 1, 7, 1, 1]]
     assert system.predict(batch).tolist() == [[1] * 5]
 
 

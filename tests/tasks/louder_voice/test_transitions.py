@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.tasks.louder_voice.models.transitions import band, counted
+from dcrf_bench.tasks.louder_voice.systems.crf_network import counted
+from dcrf_bench.temporal.dcrf import band
 from dcrf_bench.training.system import build_system
 from tests.songs import small_settings, toy_song
 
@@ -18,9 +19,9 @@ def song_of(melody):
 def test_fixed_band_transitions(temporal):
     network = build_system(small_settings(model__temporal=temporal, model__transitions="band"))
     network.prepare([])
-    row = network.temporal.transitions[10, 7:20].tolist()
+    row = network.temporal.module.layer.transitions[10, 7:20].tolist()
     assert row == pytest.approx([-3, -2, -1, 0, -1, -2, -3, -4, -5] + [-6] * 4)
-    torch.testing.assert_close(network.temporal.transitions, band(36))
+    torch.testing.assert_close(network.temporal.module.layer.transitions, band(36))
     assert network.temporal_size() == 0
 
 
@@ -43,6 +44,6 @@ def test_the_bins_of_a_semitone_share_its_probability():
 def test_counted_toeplitz_transitions_favour_the_interval_that_is_sung():
     network = build_system(small_settings(model__transitions="counted"))
     network.prepare([song_of(np.repeat([24, 28, 32], 10))])
-    moves = network.temporal.transitions[10]
+    moves = network.temporal.module.layer.transitions[10]
     assert int(moves.argmax()) == 10
     assert 15 + int(moves[15:].argmax()) == 10 + 4 * 3

@@ -14,8 +14,8 @@ from dcrf_bench.tasks.speech import front_end
 from dcrf_bench.tasks.speech.decoding import count_errors
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.tasks.speech.systems import tree
-from dcrf_bench.tasks.speech.systems.gaussians import Gaussians, moments
 from dcrf_bench.tasks.speech.task import TASK
+from dcrf_bench.training.gaussians import Gaussians, moments
 from dcrf_bench.training.system import build_system
 
 
@@ -36,13 +36,13 @@ def test_the_features_are_librosas():
 def test_a_round_of_the_gaussians_is_scikit_learns():
     frames = torch.randn(200, 3, generator=torch.Generator().manual_seed(0)) ** 3
     ours = Gaussians(1, 3, 3)
-    ours.split(torch.tensor([45.0]), most=3)  # enough frames for two
+    ours.split(torch.tensor([2]))
     theirs = GaussianMixture(2, covariance_type="diag", max_iter=1, reg_covar=0)
     theirs.set_params(weights_init=[0.5, 0.5], means_init=ours.means[0, :2].numpy())
     theirs.set_params(precisions_init=np.ones((2, 3))).fit(frames.double().numpy())
-    ours.update((ours(frames)[1] @ moments(frames)).double())
+    ours.update((ours(frames)[1] @ moments(frames)).double(), 0.02, 3)
     np.testing.assert_allclose(ours(frames)[0][0], theirs.score_samples(frames.numpy()), rtol=1e-4)
-    assert ours.size() == 2 * 7
+    assert ours.log_weights.isfinite().sum() == 2
 
 
 def test_the_tree_finds_the_context_that_matters_and_places_one_that_was_never_heard():
@@ -81,12 +81,12 @@ def utterance(frames, words=("a",)):
     return Utterance("ann", "one", words, torch.randn(frames, 40), torch.zeros(frames, 39))
 
 
-@pytest.mark.parametrize("name", ["dnn", "dnn_dcrf"])
+@pytest.mark.parametrize("name", ["dnn", "dnn_dcrf", "bilstm", "tcn", "transformer"])
 def test_an_utterance_scores_the_same_in_any_batch(name):
     system, short = network(name), utterance(11)
     for weight in system.parameters():
         weight.data += 0.3 * torch.randn_like(weight)
-    padded, alone = system([short, utterance(30)])[0][0, :11], system([short])[0][0]
+    padded, alone = system([short, utterance(30)])[0, :11], system([short])[0]
     torch.testing.assert_close(padded, alone, atol=1e-4, rtol=0)
 
 

@@ -1,1 +1,1 @@
-"""What the tasks that give F0 in hertz share: the spectrum, temporal modules, scores, report."""
+"""F0 in hertz, with rests: of one lead in `melody`, and of each voice in `ensemble`."""

@@ -1,18 +1,38 @@
-"""An epoch of segments, on their way to a device."""
+"""Training on segments that are mixed anew for each step."""
 
-from collections.abc import Callable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from dcrf_bench.tasks.f0.system import Segments
+from dcrf_bench.tasks.f0.settings import RemixLoopSettings
+from dcrf_bench.training.progress import TrainingData
 
-Part = tuple[np.ndarray, np.ndarray]  # audio, and the pitches of its frames
+Segment = tuple[np.ndarray, np.ndarray]  # audio, and the pitches of its frames
 
 
-def in_batches(
-    draw: Callable[[int], list[Part]], segments: int, batch_size: int, device: torch.device
-) -> Iterator[Segments]:
-    for first in range(0, segments, batch_size):
-        parts = zip(*draw(min(batch_size, segments - first)), strict=True)
-        yield Segments(*(torch.from_numpy(np.array(each, np.float32)).to(device) for each in parts))
+class Segments(NamedTuple):
+    audio: np.ndarray  # float32 (batch, samples)
+    midi: np.ndarray  # float32 (batch, voices, frames), and 0 in a rest
+
+
+class RemixedData(TrainingData):
+    made_ahead = True
+
+    def __init__(self, training: RemixLoopSettings, tracks: int) -> None:
+        segments, size = training.segments_per_epoch or tracks, training.batch_size
+        self.batch_sizes = [min(size, left) for left in range(segments, 0, -size)]
+
+    @abstractmethod
+    def draw(self, count: int, random: np.random.Generator) -> list[Segment]:
+        """Mix the segments of one batch."""
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return len(self.batch_sizes)
+
+    def epoch(self, rng: np.random.Generator) -> Iterator[Segments]:
+        for size in self.batch_sizes:
+            parts = zip(*self.draw(size, rng), strict=True)
+            yield Segments(*(np.array(each, np.float32) for each in parts))

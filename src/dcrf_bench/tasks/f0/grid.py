@@ -17,12 +17,12 @@ class PitchRange(NamedTuple):
 
     @property
     def pitches(self) -> int:
-        """Also the number of the last state, which is a rest."""
+        """Count the pitch states. The state of this number is the rest."""
         return STEPS * self.semitones
 
     @property
     def first(self) -> float:
-        """The pitch of state 0."""
+        """Return the pitch of state 0."""
         return self.lowest - 1 / STEPS
 
 

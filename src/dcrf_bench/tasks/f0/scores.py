@@ -1,4 +1,4 @@
-"""From the lines that a tracker found in some clips to a score that the harness stores."""
+"""From a tracker's predictions on some clips to what the harness stores, times and plays."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from dcrf_bench.tasks.f0.system import USUAL_THRESHOLD, Lines, Tracker
+from dcrf_bench.tasks.f0.grid import RATE
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, PitchTracks, Tracker
+from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
 TOLERANCE = 0.5  # semitones
+TIMED_SECONDS = 30
 
 
 class Clip(NamedTuple):
@@ -17,55 +20,75 @@ class Clip(NamedTuple):
     midi: np.ndarray  # (voices, frames), and 0 in a rest
 
 
-Heard = list[tuple[Clip, Lines]]
-# Of one clip, from its labels, lines and threshold. The first is the one to choose by.
-Measures = Callable[[np.ndarray, Lines, float], dict[str, float]]
+Mixtures = Iterable[tuple[Clip, np.ndarray]]
+Predictions = list[tuple[Clip, PitchTracks]]
+# Of one clip, from its labels, its tracks and their threshold. The first is the task's measure.
+Measures = Callable[[np.ndarray, PitchTracks, float], dict[str, float]]
 
 
-class Finding(NamedTuple):
+class Tested(NamedTuple):
+    """The predictions in one condition."""
+
     split: str
     condition: str
-    heard: Heard
+    predictions: Predictions
     threshold: float = USUAL_THRESHOLD
 
 
 @torch.no_grad()
-def hear(system: Tracker, clips: Iterable[tuple[Clip, np.ndarray]], device: torch.device) -> Heard:
+def predict(system: Tracker, mixtures: Mixtures, device: torch.device) -> Predictions:
     return [
-        (clip, system.follow(torch.from_numpy(audio)[None].to(device), len(clip.midi)))
-        for clip, audio in clips
+        (clip, system.predict(torch.from_numpy(audio)[None].to(device), len(clip.midi)))
+        for clip, audio in mixtures
     ]
 
 
 def share(hits: np.ndarray) -> float:
-    """NaN if there is no frame to count."""
+    """Return the share of hits, or NaN if there is no frame to count."""
     return float(hits.mean()) if hits.size else np.nan
 
 
-def score_of(found: Finding, measures: Measures) -> dict[str, Any]:
-    each = [measures(clip.midi, lines, found.threshold) for clip, lines in found.heard]
-    means = {name: _mean([values[name] for values in each]) for name in each[0]}
+def mean_of(values: Iterable[float]) -> float | None:
+    """Return the mean of the values that are defined, or None if none is."""
+    counted = [value for value in values if not np.isnan(value)]
+    return round(float(np.mean(counted)), 6) if counted else None
+
+
+def evaluation_of(tests: Sequence[Tested], measures: Measures) -> Evaluation:
+    return Evaluation([_score(tested, measures) for tested in tests], _frames(tests))
+
+
+def timed_prediction(system: Tracker, samples: np.ndarray, voices: int) -> TimedSteps:
+    """Count all as decoding, since each tracker has its own transform."""
+    audio = torch.from_numpy(np.resize(samples, TIMED_SECONDS * RATE))[None]
+    decode = torch.no_grad()(lambda: system.predict(audio, voices))
+    return TimedSteps(TIMED_SECONDS, lambda: None, decode)
+
+
+def _score(tested: Tested, measures: Measures) -> dict[str, Any]:
+    each = [measures(clip.midi, tracks, tested.threshold) for clip, tracks in tested.predictions]
+    means = {name: mean_of(values[name] for values in each) for name in each[0]}
     clips = [
         {"song": clip.song, "clip": clip.name, "frames": clip.midi.shape[1]}
-        | {name: _mean([value]) for name, value in values.items()}
-        for (clip, _), values in zip(found.heard, each, strict=True)
+        | {name: mean_of([value]) for name, value in values.items()}
+        for (clip, _), values in zip(tested.predictions, each, strict=True)
     ]
     first = next(iter(means))
     return {
-        "split": found.split,
-        "condition": found.condition,
+        "split": tested.split,
+        "condition": tested.condition,
         first: means.pop(first),
-        "counts": means | {"threshold": found.threshold, "clips": len(clips)},
+        "counts": means | {"threshold": tested.threshold, "clips": len(clips)},
         "clips": clips,
     }
 
 
-def frames_of(findings: Sequence[Finding]) -> dict[str, np.ndarray]:
-    """For `export`. With several voices, each column's name ends in its voice's number."""
+def _frames(tests: Sequence[Tested]) -> dict[str, np.ndarray]:
+    """Return the columns for `export`. With several voices, each name ends in a voice's number."""
     clips = [
-        {"truth": clip.midi, "midi": lines.midi, "voiced": lines.voicing >= found.threshold}
-        for found in findings
-        for clip, lines in found.heard
+        {"truth": clip.midi, "midi": tracks.midi, "voiced": tracks.voicing >= tested.threshold}
+        for tested in tests
+        for clip, tracks in tested.predictions
     ]
     columns: dict[str, np.ndarray] = {}
     for name in clips[0]:
@@ -73,8 +96,3 @@ def frames_of(findings: Sequence[Finding]) -> dict[str, np.ndarray]:
         rows = np.hstack([np.pad(c[name], ((0, most - len(c[name])), (0, 0))) for c in clips])
         columns |= {f"{name}{at if most > 1 else ''}": row for at, row in enumerate(rows, 1)}
     return columns
-
-
-def _mean(values: list[float]) -> float | None:
-    counted = [value for value in values if not np.isnan(value)]
-    return round(float(np.mean(counted)), 6) if counted else None

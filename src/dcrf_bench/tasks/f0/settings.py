@@ -1,14 +1,15 @@
-"""The settings that the tasks of F0 have in common."""
+"""The settings and the rows that the tasks of F0 have in common."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from dcrf_bench.settings.fields import Count, Number, Positive, Settings
-from dcrf_bench.settings.run import BaseRunSettings, LoopSettings, SystemChoice
+from dcrf_bench.settings.run import BaseRunSettings, LoopSettings
+from dcrf_bench.settings.systems import SystemEntry
+from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows
 
 Decibels = Annotated[Number, Field(ge=-30, le=120)]
-Share = Annotated[Number, Field(ge=0, le=1)]
 Semitones = Annotated[Number, Field(ge=0, le=12)]
 
 
@@ -17,15 +18,22 @@ class FrameSettings(Settings):
     hop: Literal[320] = 320
 
 
-class TrackerSettings(SystemChoice):
+class TrackerSettings(ModuleSettings):
     temporal: str = "dcrf"
-    """`none`, `bilstm`, `none_viterbi`, `dcrf`, an outside tracker, or yours."""
+    """A temporal module, an outside tracker, or yours."""
     units: Count = 32
     """The width of the network that scores the pitches."""
     gamma: Positive = 1.0
     """The dCRF's temperature."""
-    lstm_units: Count = 32
-    """Units in each direction of the BiLSTM."""
+
+
+class PitchBandSettings(BandSettings):
+    cost_per_state: Positive = 0.5
+    """What a move costs for each third of a semitone."""
+    rest_cost: Positive = 3.0
+    """What it costs to start or end a rest."""
+    sounding_bonus: Positive = 1.0
+    """Added to each pitch's score, since a note's probability is shared by several states."""
 
 
 class RemixLoopSettings(LoopSettings):
@@ -53,6 +61,19 @@ class F0Settings(BaseRunSettings):
     features: FrameSettings = FrameSettings()
     model: TrackerSettings = TrackerSettings()
     training: RemixLoopSettings = RemixLoopSettings()
+    band: PitchBandSettings = PitchBandSettings()
 
-    def check_within(self, experiment: Any) -> None:
-        self.system.check_installed()
+
+def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
+    """Return a network under each temporal module. Its `dcrf` has a score for each size of move."""
+    rows, costs = module_rows(network), PitchBandSettings.model_fields
+    return rows | {
+        "dcrf": rows["dcrf"].varied(settings={"gamma": "model.gamma"}, toeplitz=True, start="band"),
+        "none_viterbi": rows["none_viterbi"].varied(settings={key: f"band.{key}" for key in costs}),
+    }
+
+
+def outside_row(title: str, target: str, note: str, **facts: Any) -> SystemEntry:
+    return SystemEntry(
+        title, target, learns=False, seeded=False, uses_gpu=False, note=note, **facts
+    )

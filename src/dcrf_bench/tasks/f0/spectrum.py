@@ -1,4 +1,4 @@
-"""What the network hears: spectra on a logarithmic axis, which no gain changes."""
+"""The network's input: spectra on a logarithmic axis, which no gain changes."""
 
 from functools import cache
 
@@ -14,13 +14,14 @@ FIRST = WHOLE_RANGE.first - 12  # the pitch of bin 0
 BINS = 9 * OCTAVE
 VIEWS = len(WINDOWS) + 1
 STRIP = 128  # frames that are worked on at once, so that they stay in the processor's cache
+FLOORS = 3e-3, 3e-3, 3e-3  # low, since a bass may have hardly any fundamental
 STEADY_FRAMES = 25
 LEVEL_FRAMES = 3 * FRAME_RATE + 1
-HEARD = LEVEL_FRAMES // 2 + 4  # frames to each side whose samples can move a frame's views
+REACH = LEVEL_FRAMES // 2 + 4  # frames to each side whose samples can move a frame's views
 
 
 def powers(waves: Tensor) -> Tensor:
-    """(..., samples) to (..., frames, windows, bins). Frame `i` is centred on sample `i * HOP`."""
+    """Map (..., samples) to (..., frames, windows, bins), centred on each hop."""
     found = []
     for size, highest in WINDOWS:
         window, bands = _filters(size, highest, waves.device)
@@ -31,8 +32,8 @@ def powers(waves: Tensor) -> Tensor:
     return torch.stack(found, dim=-2)
 
 
-def views(power: Tensor, floors: tuple[float, float, float]) -> tuple[Tensor, Tensor]:
-    """From `powers`: spectra (batch, frames, VIEWS, bins), and levels (batch, frames).
+def views(power: Tensor, floors: tuple[float, ...] = FLOORS) -> tuple[Tensor, Tensor]:
+    """Turn `powers` into spectra (batch, frames, VIEWS, bins), and levels (batch, frames).
 
     Two windows are scaled by their frame's own level, so that a quiet passage looks like a loud
     one. The middle one is scaled by the three seconds around it, so that a pause looks quiet.
@@ -60,7 +61,7 @@ def _running_mean(values: Tensor, frames: int) -> Tensor:
 
 @cache
 def _filters(size: int, highest: float, device: torch.device) -> tuple[Tensor, Tensor]:
-    """The window, and a triangle for each bin, which is never narrower than the FFT's spacing."""
+    """Return the window, and each bin's triangle, never narrower than the FFT's spacing."""
     midi = FIRST + torch.arange(BINS, dtype=torch.float64) / STEPS
     centres = 440 * 2 ** ((midi - 69) / 12)
     spacing = RATE / size

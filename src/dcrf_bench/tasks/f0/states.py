@@ -1,40 +1,66 @@
-"""From pitches to a network's states, and back."""
+"""From pitches to a network's states, and back. The last state is the rest."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from dcrf_bench.tasks.f0.grid import STEPS, PitchRange
-from dcrf_bench.tasks.f0.system import Lines
+from dcrf_bench.tasks.f0.tracker import PitchTracks
 
 SPREAD = 0.6  # of a label over the states beside it
 REACH = 2  # states to each side of a peak that count in its mean
 FLOOR = 1e-5  # of a probability, so that one wrong label cannot outweigh a batch
 
 
-def nearest_states(midi: Tensor, compass: PitchRange) -> Tensor:
-    nearest = (STEPS * (midi - compass.first)).round().clamp(0, compass.pitches - 1)
-    return torch.where(midi > 0, nearest, compass.pitches).long()
+class PitchLabels(NamedTuple):
+    """Exact pitches as labels of the states. One that is out of range teaches nothing."""
+
+    midi: Tensor  # (sequences, frames), and 0 in a rest
+    pitch_range: PitchRange
+
+    def cross_entropy(self, probabilities: Tensor) -> Tensor:
+        """Take each label as a narrow bell, whose mean is the exact pitch."""
+        sung, apart = (self.midi > 0)[..., None], self._states_apart() / SPREAD
+        bell = (-0.5 * apart**2).clamp(min=-30).softmax(dim=-1)
+        inside = apart.abs().amin(dim=-1, keepdim=True) < 2
+        targets = torch.cat([bell * (sung & inside), ~sung], dim=-1)
+        return -((probabilities + FLOOR).log() * targets).sum(dim=-1).mean()
+
+    def allowed(self) -> Tensor:
+        """Allow the two states around the exact pitch."""
+        sung = (self.midi > 0)[..., None]
+        allowed = torch.cat([sung & (self._states_apart().abs() < 1), ~sung], dim=-1)
+        return allowed | ~allowed.any(dim=-1, keepdim=True)
+
+    def named(self) -> dict[str, Tensor]:
+        rest = self.pitch_range.pitches
+        nearest = (STEPS * (self.midi - self.pitch_range.first)).round().clamp(0, rest - 1)
+        return {"states": torch.where(self.midi > 0, nearest, rest).long(), "midi": self.midi}
+
+    def _states_apart(self) -> Tensor:
+        states = torch.arange(self.pitch_range.pitches, device=self.midi.device)
+        return states - STEPS * (self.midi[..., None] - self.pitch_range.first)
 
 
-def cross_entropy(probabilities: Tensor, midi: Tensor, compass: PitchRange) -> Tensor:
-    """Each label is a narrow bell, whose mean is the exact pitch. One out of range is left out."""
-    sung, states = (midi > 0)[..., None], torch.arange(compass.pitches, device=midi.device)
-    apart = (states - STEPS * (midi[..., None] - compass.first)) / SPREAD
-    bell = (-0.5 * apart**2).clamp(min=-30).softmax(dim=-1)
-    inside = apart.abs().amin(dim=-1, keepdim=True) < 2
-    targets = torch.cat([bell * (sung & inside), ~sung], dim=-1)
-    return -((probabilities + FLOOR).log() * targets).sum(dim=-1).mean()
+def read_tracks(
+    probabilities: Tensor,
+    pitch_range: PitchRange,
+    path: Tensor | None = None,
+    guesses: Tensor | None = None,
+) -> PitchTracks:
+    """Take the mean pitch around each peak of (voices, frames, states), or around a path.
 
-
-def read_lines(probabilities: Tensor, compass: PitchRange, path: Tensor | None = None) -> Lines:
-    """From (voices, frames, states): the mean pitch around each peak, or around a path's state."""
-    rest = compass.pitches
-    peaks, voicing = probabilities[..., :rest].argmax(dim=-1), 1 - probabilities[..., rest]
+    Where the path rests, the pitch is taken around `guesses`, or else around the peak.
+    """
+    rest = pitch_range.pitches
+    peaks = probabilities[..., :rest].argmax(dim=-1) if guesses is None else guesses
+    voicing = 1 - probabilities[..., rest]
     if path is not None:
         peaks, voicing = torch.where(path < rest, path, peaks), (path < rest).float()
     near = peaks[..., None] + torch.arange(-REACH, REACH + 1, device=peaks.device)
     inside = near.clamp(0, rest - 1)
     weights = (probabilities.gather(-1, inside) + 1e-30) * (near == inside)
-    midi = compass.first + (weights * near).sum(dim=-1) / weights.sum(dim=-1) / STEPS
+    midi = pitch_range.first + (weights * near).sum(dim=-1) / weights.sum(dim=-1) / STEPS
     shares = voicing.clamp(0, 1), weights.sum(dim=-1).clamp(max=1)
-    return Lines(*(values.cpu().numpy() for values in (midi, *shares)))
+    return PitchTracks(*(values.cpu().numpy() for values in (midi, *shares)))

@@ -33,7 +33,7 @@ class Excerpt:
         self.places = self.first + self.speed * np.arange(frames)
 
     def cut(self, audio: np.ndarray) -> np.ndarray:
-        """Still at its own speed. Silence follows its end."""
+        """Cut the stretch out, still at its own speed. Silence follows the recording's end."""
         cut = audio[self.first * HOP :][: self.needed].astype(np.float32)
         return np.pad(cut, (0, self.needed - len(cut)))
 
@@ -57,7 +57,7 @@ def in_a_room(audio: np.ndarray, longest_seconds: float, random: Generator) -> n
 
 
 def coloured(audio: np.ndarray, spread_db: float, random: Generator) -> np.ndarray:
-    """Through a random equaliser, at the level that it had."""
+    """Pass audio through a random equaliser, at the level that it had."""
     size = scipy.fft.next_fast_len(len(audio), real=True)
     knots = np.geomspace(40, RATE / 2, 9)
     gains = 10 ** (random.normal(0, spread_db, len(knots)) / 20)
@@ -67,7 +67,7 @@ def coloured(audio: np.ndarray, spread_db: float, random: Generator) -> np.ndarr
 
 
 def part_of(frames: int, samples: int, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """All before or all after a random moment: which frames, and a quick fade for the samples."""
+    """Choose all before or after a random moment: its frames, and a quick fade for samples."""
     moment, side = random.random(), random.choice([-1, 1])
     fade = 0.5 + side * (np.linspace(0, 1, samples, dtype=np.float32) - moment) * frames / 2
     return side * (np.linspace(0, 1, frames) - moment) > 0, fade.clip(0, 1).astype(np.float32)
@@ -79,7 +79,7 @@ def with_a_quiet_part(audio: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def room_tone(noise: np.ndarray, random: Generator) -> np.ndarray:
-    """What a microphone hears in a pause: this noise, and at times the hum of the mains."""
+    """Return the sound of a pause: this noise, and at times the hum of the mains."""
     if random.random() > HUM_SHARE:
         return noise
     phases = 2 * np.pi * random.choice([50, 60]) / RATE * np.arange(len(noise), dtype=np.float32)

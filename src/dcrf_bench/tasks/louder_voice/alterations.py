@@ -48,7 +48,7 @@ def _training_copy(
 
 
 def alter(song: SongFeatures, alteration: Alteration, features: FeatureSettings) -> SongFeatures:
-    """The song must have its audio. Its name seeds the noise, so all systems hear the same."""
+    """Alter a song that has its audio. Its name seeds the noise, so all systems hear the same."""
     rng = np.random.default_rng(zlib.crc32(song.song.encode()))
     backgrounds: list[str] = [alteration.background] if alteration.background else []
     return _altered(song, alteration, backgrounds, features, rng)
@@ -86,7 +86,7 @@ def _altered(
 def _in_one_register(
     waves: np.ndarray, pitches: np.ndarray, rate: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """By a phase vocoder, because the voices must stay in time with each other."""
+    """Move each track by octaves with a phase vocoder, which keeps the voices in time."""
     notes = np.ma.masked_equal(pitches, INACTIVE)
     steps = 12 * np.rint((notes.mean() - notes.mean(axis=1)).filled(0) / 12).astype(pitches.dtype)
     moved = [
@@ -99,7 +99,7 @@ def _in_one_register(
 def _shifted(
     waves: np.ndarray, pitches: np.ndarray, semitones: float, features: FeatureSettings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Played faster or slower, as a tape is, which leaves no artefacts."""
+    """Play the song faster or slower, as a tape, which leaves no artefacts."""
     speed, rate = 2 ** (semitones / 12), features.sample_rate
     waves = librosa.resample(waves, orig_sr=rate * speed, target_sr=rate)
     sources = np.rint(np.arange(1 + waves.shape[1] // features.hop) * speed).astype(int)

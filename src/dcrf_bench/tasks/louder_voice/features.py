@@ -12,12 +12,12 @@ from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 
 
-def cache(song_id: str, recordings: list[Recording], features: dict[str, Any], path: Path) -> None:
-    analyse(song_id, recordings, FeatureSettings(**features)).save(path)
+def cache(song: str, tracks: list[Recording], features: dict[str, Any], path: Path) -> None:
+    analyse(song, tracks, FeatureSettings(**features)).save(path)
 
 
 def analyse(song_id: str, recordings: list[Recording], features: FeatureSettings) -> SongFeatures:
-    """The spectra, frame labels and correlations of recordings that were played together."""
+    """Return the spectra, labels and correlations of recordings that were played together."""
     check_recordings(recordings)
     waves = _at_unit_level(recordings, features.sample_rate)
     cqt = spectra_of(waves, features)
@@ -34,7 +34,7 @@ def analyse(song_id: str, recordings: list[Recording], features: FeatureSettings
 
 
 def _at_unit_level(recordings: list[Recording], sample_rate: int) -> np.ndarray:
-    """(tracks, samples) in float64, each track at RMS 1."""
+    """Return (tracks, samples) in float64, with each track at RMS 1."""
     resampled = [
         librosa.resample(recording.samples, orig_sr=recording.sample_rate, target_sr=sample_rate)
         for recording in recordings

@@ -25,7 +25,7 @@ class Mixture:
 
     @property
     def pitches(self) -> np.ndarray:
-        """The target's MIDI pitch in each frame, or INACTIVE."""
+        """Return the target's MIDI pitch in each frame, or INACTIVE."""
         return self.song.pitches[self.target, self.start : self.stop]
 
     @property
@@ -34,12 +34,12 @@ class Mixture:
 
     @property
     def rms(self) -> float:
-        """The level of the whole recording, also for a crop."""
+        """Return the level of the whole recording, also for a crop."""
         tracks, gains = [self.target, *self.gains], np.array([1, *self.gains.values()])
         return float(np.sqrt(gains @ self.song.correlation[np.ix_(tracks, tracks)] @ gains))
 
     def waveform(self, hop: int) -> np.ndarray:
-        """The audio at RMS 1. Its song must have been loaded with audio."""
+        """Return the audio at RMS 1. Its song must have been loaded with audio."""
         assert self.song.waves is not None
         waves = self.song.waves[:, self.start * hop : self.stop and self.stop * hop - 1]
         others = sum(gain * waves[track] for track, gain in self.gains.items())
@@ -55,7 +55,7 @@ class Batch:
 
     @property
     def pitches(self) -> Tensor:
-        """Like `classes`, as MIDI pitches."""
+        """Return the labels as MIDI pitches."""
         return padded([mixture.pitches for mixture in self.mixtures]).to(self.classes.device)
 
 
@@ -77,7 +77,7 @@ def partners(song: SongFeatures, target: int) -> list[int]:
 
 
 def every_pair(song: SongFeatures, sir_db: float) -> list[Mixture]:
-    """Whole tracks, in every ordered pair of different voices."""
+    """Mix whole tracks, in every ordered pair of different voices."""
     return [
         Mixture(song, target, {interferer: gain_of(sir_db)})
         for target in range(len(song.names))
@@ -91,7 +91,7 @@ def training_epoch(
     frame_rate: float,
     rng: np.random.Generator,
 ) -> Iterator[list[Mixture]]:
-    """Batches in which the tracks take turns as target, with a random partner, ratio and crop."""
+    """Yield batches whose tracks take turns as target, with a random partner, ratio and crop."""
     targets = [
         (song, track)
         for song in songs
@@ -114,7 +114,7 @@ def training_epoch(
 
 
 def mix(mixtures: Sequence[Mixture], settings: MixingSettings, device: torch.device) -> Batch:
-    """The compressed magnitude spectra of the mixtures, and their labels."""
+    """Return the compressed magnitude spectra of the mixtures, and their labels."""
     labels = [mixture.classes for mixture in mixtures]
     lengths = [len(classes) for classes in labels]
     bins = mixtures[0].song.cqt.shape[-1]
@@ -132,3 +132,22 @@ def mix(mixtures: Sequence[Mixture], settings: MixingSettings, device: torch.dev
     uneven = min(lengths) < max(lengths)
     classes = padded(labels).to(device)
     return Batch(spectra, classes, torch.tensor(lengths) if uneven else None, mixtures)
+
+
+def target_is_upper(batch: Batch) -> Tensor:
+    """Tell whether each target's mean pitch is above the others'. This reads the labels."""
+    return torch.tensor(list(map(_is_upper, batch.mixtures)), device=batch.classes.device)
+
+
+def interferer_classes(batch: Batch) -> Tensor:
+    """Return the labels of each mixture's first interferer."""
+    lines = [m.song.pitches[next(iter(m.gains)), m.start : m.stop] for m in batch.mixtures]
+    return padded([pitch_classes(line) for line in lines]).to(batch.classes.device)
+
+
+def _is_upper(mixture: Mixture) -> bool:
+    def height(tracks: list[int]) -> float:
+        pitches = mixture.song.pitches[tracks]
+        return float(np.mean(pitches[pitches != INACTIVE])) if (pitches != INACTIVE).any() else 0
+
+    return height([mixture.target]) >= height(list(mixture.gains))

@@ -6,28 +6,30 @@ from pydantic import Field, field_validator, model_validator
 
 from dcrf_bench.audio.grid import FeatureSettings
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
+from dcrf_bench.datasets.catalogue import KnownDatasetSettings
 from dcrf_bench.settings.experiment import ComparisonSettings, ExperimentSettings
-from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Whole, one_of
+from dcrf_bench.settings.fields import (
+    Count,
+    Name,
+    Number,
+    Positive,
+    Settings,
+    Share,
+    Whole,
+    in_order,
+)
 from dcrf_bench.settings.run import (
     BaseRunSettings,
     ConditionSettings,
     LoopSettings,
     ScoringSettings,
-    SystemChoice,
 )
+from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings
 
 # Below 0 dB the target would no longer be the louder voice.
 Decibels = Annotated[Number, Field(ge=0, le=120)]
 BackgroundDecibels = Annotated[Number, Field(ge=-20, le=120)]
 RoomSeconds = Annotated[Positive, Field(le=10)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-
-
-def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
-    if bounds[0] > bounds[1]:
-        raise ValueError("expected [lowest, highest]")
-    return bounds
 
 
 class MixingSettings(Settings):
@@ -37,9 +39,9 @@ class MixingSettings(Settings):
     """The model sees log(1 + compression · magnitude)."""
 
 
-class ModelSettings(SystemChoice):
+class ModelSettings(ModuleSettings):
     temporal: str = "dcrf_t"
-    """`none`, `bilstm`, `dcrf`, `dcrf_t` (Toeplitz), `dcrf_streams`, a classic system, or yours."""
+    """A temporal module, `dcrf_t` (Toeplitz), `dcrf_streams`, a classic system, or yours."""
     states: Literal["bins", "classes"] = "bins"
     """The temporal module works on the frequency bins, or on scores pooled to 12 classes."""
     gamma: Positive = 1.0
@@ -66,7 +68,7 @@ class TrainingSettings(LoopSettings):
     validation_sir_db: Decibels = 5.0
     """The ratio of the validation mixtures."""
 
-    _in_order = field_validator("sir_db")(_ordered)
+    _in_order = field_validator("sir_db")(in_order)
 
 
 class AugmentationSettings(Settings):
@@ -87,7 +89,7 @@ class AugmentationSettings(Settings):
     background_db: tuple[BackgroundDecibels, BackgroundDecibels] = (0.0, 30.0)
     """How far each lies below the target is uniform in this range."""
 
-    _in_order = field_validator("reverb_seconds", "background_db")(_ordered)
+    _in_order = field_validator("reverb_seconds", "background_db")(in_order)
 
     @property
     def backgrounds(self) -> dict[str, float]:
@@ -109,16 +111,12 @@ class Alteration(Settings):
 
 
 class Condition(ConditionSettings, Alteration):
-    dataset: Annotated[str, one_of(DATASETS)] | None = None
-    """Test on this dataset's test songs. Unset: on those of the run's own."""
     interferers: Annotated[Whole, Field(ge=0, le=3)] = 1
     """Other voices, equally loud. The ratio is that of the target to their summed energies."""
     background_db: BackgroundDecibels = 10.0
     """How far the background lies below the target."""
     piece_seconds: Annotated[Positive, Field(ge=0.1)] | None = None
     """Decode in pieces of this length. Unset: whole tracks."""
-    decoder: Literal["own", "frame", "marginals", "viterbi"] = "own"
-    """Decode a chain's scores by per-frame maximum, by marginals or by Viterbi."""
     lead_passes: bool = False
     """Target and interferer change places halfway, and the truth follows the louder."""
     frames: Literal["all", "crossed", "unison", "octave", "target_louder", "interferer_louder"] = (
@@ -192,6 +190,68 @@ class RatioExperimentSettings(ExperimentSettings):
     """The pairs of variants to judge. Unset: the report's usual ones."""
 
 
+class BinBandSettings(BandSettings):
+    cost_per_bin: Positive = 1.0
+    """What a move costs for each bin that it crosses."""
+
+
+class StreamsSettings(Settings):
+    count: Annotated[Count, Field(le=2)] = 2
+    """`dcrf_streams`: two streams and a gate, or one stream alone."""
+    tracker: Literal["crf", "none", "bilstm"] = "crf"
+    """What follows a voice through time: a dCRF-T, nothing, or a BiLSTM."""
+    start: Literal["harmonic", "random"] = "harmonic"
+    """Its templates start as harmonic series, or at random as the paper's front end does."""
+    supervision: Literal["target", "side", "both_voices"] = "target"
+    """Trained on the target's labels; also on which voice is upper; also on the interferer's."""
+
+    @model_validator(mode="after")
+    def _sides_need_two(self) -> Self:
+        if self.count == 1 and self.supervision != "target":
+            raise ValueError(f"streams.supervision: {self.supervision} needs two streams")
+        return self
+
+
+class PyinSettings(Settings):
+    window_seconds: Annotated[Positive, Field(ge=0.03, le=0.5)] = 0.093
+    """The length of pYIN's analysis window."""
+    threshold: Annotated[Positive, Field(lt=1)] = 0.1
+    """The mean of the beta distribution over YIN's thresholds."""
+    octaves_per_second: Annotated[Positive, Field(ge=5, le=100)] = 35.92
+    """The fastest change of pitch that it allows."""
+    resolution: Annotated[Positive, Field(ge=0.05, le=1)] = 0.1
+    """Semitones between its pitch states."""
+
+
+class GmmSettings(Settings):
+    components: Annotated[Count, Field(le=256)] = 4
+    """Gaussians in each pitch state."""
+    variance_floor: Positive = 0.1
+    """The least variance, as a share of the mean variance of a bin in the training mixtures."""
+    acoustic_scale: Positive = 0.1
+    """Log-likelihoods are multiplied by this for decoding."""
+    epochs: Count = 16
+    """The training mixtures are those of this many epochs."""
+    iterations: Annotated[Whole, Field(ge=0)] = 4
+    """Baum-Welch iterations after the start from labels. The best validated one is kept."""
+
+
+class DnnSettings(Settings):
+    units: Count = 64
+    """Channels in each hidden layer of the time-delay network."""
+    acoustic_scale: Positive = 1.0
+    """Its log posteriors, less the log priors, are multiplied by this."""
+
+
+class FineTuningSettings(Settings):
+    lr: Positive = 0.0003
+    """Adam's learning rate for MMI and sMBR."""
+    epochs: Count = 100
+    """Length of the fine-tuning."""
+    acoustic_scale: Positive = 0.3
+    """Takes the place of `dnn_hmm.acoustic_scale`, in the loss and in decoding."""
+
+
 class RunSettings(BaseRunSettings):
     dataset: KnownDatasetSettings = KnownDatasetSettings()
     features: FeatureSettings = FeatureSettings()
@@ -200,6 +260,12 @@ class RunSettings(BaseRunSettings):
     training: TrainingSettings = TrainingSettings()
     augmentation: AugmentationSettings = AugmentationSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    streams: StreamsSettings = StreamsSettings()
+    band: BinBandSettings = BinBandSettings()
+    pyin: PyinSettings = PyinSettings()
+    gmm_hmm: GmmSettings = GmmSettings()
+    dnn_hmm: DnnSettings = DnnSettings()
+    fine_tuning: FineTuningSettings = FineTuningSettings()
 
     @property
     def least_voices(self) -> int:
@@ -207,7 +273,7 @@ class RunSettings(BaseRunSettings):
 
     @property
     def training_copies(self) -> list[dict[str, Any]]:
-        """Copy 0 is the song as it is. Each has a track for each background."""
+        """Return the copies, of which the first is the song as it is."""
         wanted = self.augmentation
         shared: dict[str, Any] = {"backgrounds": list(wanted.backgrounds)}
         if not (wanted.shift_semitones or wanted.detune_cents or wanted.reverb):
@@ -217,8 +283,17 @@ class RunSettings(BaseRunSettings):
         return [shared | {"copy": 0}, *others]
 
     @property
+    def extra_inputs(self) -> int:
+        """Return how many values the BiLSTM reads in each frame, beside the scores."""
+        return self.features.bins if self.model.lstm_context else 0
+
+    @property
+    def learns_transitions(self) -> bool:
+        return self.model.transitions == "learned"
+
+    @property
     def gamma(self) -> float:
-        """The temperature now: `evaluation` is at its defaults while a run is trained."""
+        """Return the temperature now: `evaluation` is at its defaults while a run is trained."""
         return self.evaluation.gamma or self.model.gamma
 
     def as_tested(self) -> Self:
@@ -232,9 +307,4 @@ class RunSettings(BaseRunSettings):
         for ratio in experiment.compare.sir_db if experiment.compare else []:
             if ratio not in ratios:
                 raise InputError(f"compare.sir_db: {ratio:g} is not in evaluation.sir_db")
-        for name, condition in self.evaluation.conditions.items():
-            if condition.decoder != "own" and not self.system.has_chain:
-                raise InputError(
-                    f"evaluation.conditions.{name}.decoder: "
-                    f"{self.model.temporal} has no chain to decode"
-                )
+        super().check_within(experiment)

@@ -1,40 +1,99 @@
-"""The task as the harness sees it. A new system is a file and a row here."""
+"""The paper's task as the harness sees it."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.louder_voice.settings import RatioExperimentSettings, RunSettings
 from dcrf_bench.tasks.task import Task
+from dcrf_bench.temporal.catalogue import TRANSITION_RATE, module_rows, own_roles
 
-PACKAGE = "dcrf_bench.tasks.louder_voice"
+if TYPE_CHECKING:
+    from . import alterations, batches, columns, evaluation, features, illustrations, report
+else:
+    alterations, batches, columns, evaluation, features, illustrations, report = on_first_use(
+        __package__, "alterations batches columns evaluation features illustrations report"
+    )
 
+SYSTEMS = f"{__package__}.systems"
+NETWORK = SystemEntry(
+    "", f"{SYSTEMS}.network:Network", ("model.states", "model.pooling_grid", "model.renormalise")
+)
+ROWS = module_rows(NETWORK)
+TEMPERATURE = "model.gamma", "evaluation.gamma"
 
-def _row(title: str, target: str) -> SystemEntry:
-    return SystemEntry(title, f"{PACKAGE}.{target}")
-
+CRF = ROWS["dcrf"].varied(reads=TEMPERATURE, settings={"gamma": "gamma"})
+DENSE = replace(CRF, target=f"{SYSTEMS}.crf_network:CrfNetwork").varied(
+    reads=("model.transitions", "model.transition_start"),
+    settings={"learnable": "learns_transitions"},
+)
+TOEPLITZ = DENSE.varied("dCRF-T", toeplitz=True)
+DNN = SystemEntry("DNN-HMM", f"{SYSTEMS}.dnn_hmm:DnnHmm", ("dnn_hmm",), has_chain=True)
+FINE_TUNED = replace(DNN, reads=("dnn_hmm", "fine_tuning"), starts_from="dnn_hmm")
+WHOLE = SystemEntry("", f"{SYSTEMS}.whole_model:WholeModel", (TRANSITION_RATE,))
 
 TASK = Task(
-    PACKAGE,
-    RunSettings,
-    systems={
-        "none": _row("No module", "models.framewise:FramewiseNetwork"),
-        "bilstm": _row("BiLSTM", "models.bilstm:BiLstmNetwork"),
-        "dcrf": _row("dCRF", "models.dcrf:CrfNetwork"),
-        "dcrf_t": _row("dCRF-T", "models.dcrf:CrfNetwork"),
-        "dcrf_t_band": _row("dCRF-T, band start", "models.band_start:BandStart"),
-        "dcrf_streams": _row("dCRF streams", "models.streams.system:Streams"),
-        "dcrf_t_told": _row("dCRF-T told the side (oracle)", "models.told_side:ToldSide"),
-        "none_viterbi": _row("No module + Viterbi", "baselines.smoothed:Smoothed"),
-        "pyin": _row("pYIN", "baselines.pyin:Pyin"),
-        "gmm_hmm": _row("GMM-HMM", "baselines.gmm_hmm:GmmHmm"),
-        "dnn_hmm": _row("DNN-HMM", "baselines.dnn_hmm:DnnHmm"),
-        "dnn_hmm_mmi": _row("DNN-HMM + MMI", "baselines.fine_tuning:Mmi"),
-        "dnn_hmm_smbr": _row("DNN-HMM + sMBR", "baselines.fine_tuning:Smbr"),
+    name="louder_voice",
+    own_settings=RunSettings,
+    systems=ROWS
+    | {
+        "bilstm": ROWS["bilstm"].varied(
+            reads=("model.lstm_context",), settings={"extra_inputs": "extra_inputs"}, replaces=True
+        ),
+        "none_viterbi": ROWS["none_viterbi"].varied(
+            settings={"cost_per_state": "band.cost_per_bin"}
+        ),
+        "dcrf": DENSE,
+        "dcrf_t": TOEPLITZ,
+        "dcrf_t_band": replace(
+            CRF.varied("dCRF-T, band start", toeplitz=True),
+            target=f"{SYSTEMS}.crf_network:BandStart",
+        ),
+        "dcrf_streams": SystemEntry(
+            "dCRF streams",
+            f"{SYSTEMS}.streams:Streams",
+            (
+                "streams",
+                *TEMPERATURE,
+                TRANSITION_RATE,
+                "model.lstm_units",
+                "evaluation.gate_seconds",
+            ),
+        ),
+        "dcrf_t_told": replace(
+            TOEPLITZ,
+            title="dCRF-T told the side (oracle)",
+            target=f"{SYSTEMS}.crf_network:ToldSide",
+            oracle=True,
+        ),
+        "pyin": SystemEntry(
+            "pYIN",
+            f"{SYSTEMS}.pyin:Pyin",
+            ("pyin",),
+            seeded=False,
+            learns=False,
+            needs_audio=True,
+            uses_gpu=False,
+        ),
+        "gmm_hmm": SystemEntry(
+            "GMM-HMM", f"{SYSTEMS}.gmm_hmm:GmmHmm", ("gmm_hmm",), has_chain=True
+        ),
+        "dnn_hmm": DNN,
+        "dnn_hmm_mmi": replace(FINE_TUNED, title="DNN-HMM + MMI", target=f"{SYSTEMS}.dnn_hmm:Mmi"),
+        "dnn_hmm_smbr": replace(
+            FINE_TUNED, title="DNN-HMM + sMBR", target=f"{SYSTEMS}.dnn_hmm:Smbr"
+        ),
     },
-    roles={
-        "temporal": _row("", "own_models:OwnTemporal"),
-        "whole": _row("", "own_models:OwnWhole"),
-        "audio": _row("", "own_models:OwnAudio"),
-    },
+    roles=own_roles(NETWORK) | {"whole": WHOLE, "audio": replace(WHOLE, needs_audio=True)},
     measure=Measure("accuracy", "accuracy", numerator="correct", denominator="active"),
+    features=features,
+    batches=batches,
+    evaluation=evaluation,
+    columns=columns,
+    report=report,
+    alterations=alterations,
+    illustrations=illustrations,
     conditions=("condition", "sir_db"),
     items="pairs",
     item_names=("song", "target", "interferer"),

@@ -12,9 +12,13 @@ from dcrf_bench.tasks.speech.decoding import Decoder
 from dcrf_bench.tasks.speech.settings import SpeechSettings
 from dcrf_bench.tasks.speech.speakers import Speaker, Utterance, utterances_of
 from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
+from dcrf_bench.tasks.task import SongFiles
+from dcrf_bench.training.progress import TrainingData
 
 
-class SpeechData:
+class SpeechData(TrainingData):
+    train: list[Speaker]
+
     def __init__(self, settings: SpeechSettings, train: list[Path], validation: list[Path]) -> None:
         self.settings, self.train = settings, [Speaker(path) for path in train]
         self.utterances = [each for speaker in self.train for each in speaker.utterances()]
@@ -22,7 +26,7 @@ class SpeechData:
 
     @cached_property
     def versions(self) -> list[list[Utterance]]:
-        """Each training utterance at each speed that leaves room for its phones."""
+        """Return each training utterance at each speed that leaves room for its phones."""
         played = (
             [each for speaker in self.train for each in speaker.utterances(speed)]
             for speed in self.settings.augmentation.speeds
@@ -30,7 +34,7 @@ class SpeechData:
         return [list(filter(self._fits, own)) for own in zip(self.utterances, *played, strict=True)]
 
     def epoch(self, rng: np.random.Generator) -> Iterator[list[Utterance]]:
-        """A batch has utterances of about one length, so that little of it is padding."""
+        """Yield batches of utterances of about one length, so that little is padding."""
         training, versions = self.settings.training, self.versions
         turns = np.resize(
             rng.permutation(len(versions)), training.segments_per_epoch or len(versions)
@@ -49,8 +53,6 @@ class SpeechData:
         return len(utterance) >= POSITIONS * phones
 
 
-def load(
-    settings: SpeechSettings, train: list[Path], validation: list[Path], device: torch.device
-) -> SpeechData:
-    """Utterances stay on the CPU, where the graphs are searched."""
-    return SpeechData(settings, train, validation)
+def load(settings: SpeechSettings, songs: SongFiles, device: torch.device) -> SpeechData:
+    """Load the speakers. They stay on the CPU, where the graphs are searched."""
+    return SpeechData(settings, songs.train, songs.validation)

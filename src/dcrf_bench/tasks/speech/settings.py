@@ -1,4 +1,4 @@
-"""The task's settings. Each system declares its own beside its code."""
+"""The task's settings, with a section for each kind of recogniser."""
 
 from importlib.util import find_spec
 from typing import Annotated, Literal
@@ -14,8 +14,8 @@ from dcrf_bench.settings.run import (
     DatasetSettings,
     LoopSettings,
     ScoringSettings,
-    SystemChoice,
 )
+from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings
 
 Grammar = Literal["arpa", "bigram"]
 
@@ -37,9 +37,9 @@ class FrontEndSettings(Settings):
     hop: Literal[160] = 160
 
 
-class RecogniserChoice(SystemChoice):
+class RecogniserChoice(ModuleSettings):
     temporal: str = "dnn"
-    """`monophone`, `triphone`, `dnn`, `dnn_mmi`, `dnn_smbr`, `dnn_dcrf` or `dnn_softmax`."""
+    """`monophone`, `triphone`, `dnn`, `dnn_mmi` or `dnn_smbr`; or a temporal module, or yours."""
 
 
 class UtteranceLoopSettings(LoopSettings):
@@ -74,7 +74,6 @@ class DecodingSettings(Settings):
 
 
 class LanguageModelChoice(ConditionSettings):
-    dataset: None = None
     language_model: Grammar = "arpa"
     """`arpa` is the dataset's own. `bigram` is counted from the training transcripts."""
 
@@ -90,6 +89,47 @@ class RecognitionSettings(ScoringSettings):
     """The ways in which each run is tested, by name."""
 
 
+class MonophoneSettings(Settings):
+    iterations: Count = 18
+    """Rounds of Baum-Welch. The Gaussians are split in the first two thirds."""
+    components: Count = 12
+    """The most Gaussians for one state."""
+
+
+class TriphoneSettings(MonophoneSettings):
+    iterations: Count = 12
+    """Rounds of Baum-Welch after the tying."""
+    components: Count = 6
+    """The most Gaussians for one tied state."""
+    states: Count = 300
+    """The trees stop growing at so many tied states in all. Each phone has at least three."""
+
+
+class NetworkSettings(Settings):
+    width: Count = 192
+    """Units in each of its six hidden layers."""
+    dropout: Annotated[Number, Field(ge=0, lt=1)] = 0.1
+    """The share of them that are silenced in training."""
+
+
+class PhoneLayerSettings(Settings):
+    gamma: Positive = 1.0
+    """The temperature of the dCRF, or of the softmax in its place."""
+    loss_weight: Annotated[Number, Field(ge=0)] = 0.3
+    """The weight of a second loss, which holds that layer's output to the aligned phones."""
+
+
+class SequenceSettings(Settings):
+    epochs: Count = 3
+    """Length of sequence training. Each epoch is validated."""
+    lr: Positive = 0.0002
+    """Adam's learning rate for it."""
+    lm_weight: Positive = 6.0
+    """The unigram's weight. It is the temperature too, so that wrong paths keep some chance."""
+    frame_loss_weight: Annotated[Number, Field(ge=0)] = 0.02
+    """The weight of the cross-entropy that is kept beside it, against overfitting."""
+
+
 class SpeechSettings(BaseRunSettings):
     dataset: SpeechDatasetSettings = SpeechDatasetSettings()
     features: FrontEndSettings = FrontEndSettings()
@@ -98,8 +138,15 @@ class SpeechSettings(BaseRunSettings):
     augmentation: PerturbationSettings = PerturbationSettings()
     decoding: DecodingSettings = DecodingSettings()
     evaluation: RecognitionSettings = RecognitionSettings()
+    monophone: MonophoneSettings = MonophoneSettings()
+    triphone: TriphoneSettings = TriphoneSettings()
+    network: NetworkSettings = NetworkSettings()
+    phone_layer: PhoneLayerSettings = PhoneLayerSettings()
+    band: BandSettings = BandSettings()
+    sequence: SequenceSettings = SequenceSettings()
 
     def check_within(self, experiment: ExperimentSettings) -> None:
+        super().check_within(experiment)
         if missing := [
             name for name in ("kaldifst", "kaldilm", "rapidfuzz") if not find_spec(name)
         ]:

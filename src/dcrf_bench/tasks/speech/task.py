@@ -1,29 +1,64 @@
-"""The task as the harness sees it. A new system is a file and a row here."""
+"""The speech task as the harness sees it."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.speech.settings import SpeechSettings
 from dcrf_bench.tasks.task import Task
+from dcrf_bench.temporal.catalogue import module_rows, own_roles
 
-PACKAGE = "dcrf_bench.tasks.speech"
+if TYPE_CHECKING:
+    from . import batches, columns, evaluation, features, report
+else:
+    batches, columns, evaluation, features, report = on_first_use(
+        __package__, "batches columns evaluation features report"
+    )
 
-
-def _row(title: str, target: str) -> SystemEntry:
-    return SystemEntry(title, f"{PACKAGE}.systems.{target}")
-
+SYSTEMS = f"{__package__}.systems"
+OF_GMMS = "monophone", "triphone"
+OF_NETWORKS = *OF_GMMS, "network", "training", "augmentation"
+DNN = SystemEntry("DNN-HMM", f"{SYSTEMS}.dnn:Dnn", OF_NETWORKS, starts_from="triphone")
+SEQUENCE_TRAINED = replace(DNN, reads=(*OF_NETWORKS, "sequence"), starts_from="dnn")
+NETWORK = replace(
+    DNN,
+    target=f"{SYSTEMS}.phone_layer:PhoneNetwork",
+    reads=(*OF_NETWORKS, "phone_layer.loss_weight"),
+)
+ROWS = module_rows(NETWORK)
+TEMPERATURE = {"gamma": "phone_layer.gamma"}
+SOFTMAX = ROWS["none"].varied(settings=TEMPERATURE)
+# It starts as its control, since transitions of 0 give a softmax.
+CRF = ROWS["dcrf"].varied(settings=TEMPERATURE, start="zeros")
 
 TASK = Task(
-    PACKAGE,
-    SpeechSettings,
+    name="speech",
+    own_settings=SpeechSettings,
     systems={
-        "monophone": _row("Monophone GMM-HMM", "gmm:Monophone"),
-        "triphone": _row("Triphone GMM-HMM", "gmm:Triphone"),
-        "dnn": _row("DNN-HMM", "dnn:Dnn"),
-        "dnn_dcrf": _row("DNN-HMM + dCRF", "phone_layer:DnnCrf"),
-        "dnn_softmax": _row("DNN-HMM + softmax", "phone_layer:DnnSoftmax"),
-        "dnn_mmi": _row("DNN-HMM + MMI", "sequence:DnnMmi"),
-        "dnn_smbr": _row("DNN-HMM + sMBR", "sequence:DnnSmbr"),
-    },
-    roles={},
+        "monophone": SystemEntry(
+            "Monophone GMM-HMM", f"{SYSTEMS}.gmm:Monophone", ("monophone",), seeded=False
+        ),
+        "triphone": SystemEntry(
+            "Triphone GMM-HMM",
+            f"{SYSTEMS}.gmm:Triphone",
+            OF_GMMS,
+            starts_from="monophone",
+            seeded=False,
+        ),
+        "dnn": DNN,
+        "dnn_dcrf": CRF.varied("DNN-HMM + dCRF"),
+        "dnn_softmax": SOFTMAX.varied("DNN-HMM + softmax"),
+        "dnn_mmi": replace(
+            SEQUENCE_TRAINED, title="DNN-HMM + MMI", target=f"{SYSTEMS}.sequence:DnnMmi"
+        ),
+        "dnn_smbr": replace(
+            SEQUENCE_TRAINED, title="DNN-HMM + sMBR", target=f"{SYSTEMS}.sequence:DnnSmbr"
+        ),
+    }
+    | ROWS
+    | {"none": SOFTMAX, "dcrf": CRF},
+    roles=own_roles(NETWORK),
     measure=Measure(
         "wer",
         "word error rate",
@@ -35,6 +70,11 @@ TASK = Task(
         percent=True,
         digits=1,
     ),
+    features=features,
+    batches=batches,
+    evaluation=evaluation,
+    columns=columns,
+    report=report,
     items="utterances",
     item_names=("song", "utterance"),
 )

@@ -4,4 +4,5 @@ from dcrf_bench.workflow.jobs import AlterJob
 
 
 def run(job: AlterJob) -> None:
+    assert job.task.alterations
     job.task.alterations.cache(job.original, job.alteration, job.features, job.output)

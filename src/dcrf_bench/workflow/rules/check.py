@@ -13,6 +13,6 @@ def run(job: CheckJob) -> None:
     print(*findings.notes, sep="\n", flush=True)
     findings.raise_any()
     for settings in needs.models:
-        model = settings.models[settings.model.temporal]
-        pin(job.folder, settings.model.temporal, model.file, found["files"][model.reading])
+        ((name, model),) = settings.own_models.items()
+        pin(job.folder, name, model.file, found["files"][model.reading])
     job.finish({"remarks": findings.remarks} | found)

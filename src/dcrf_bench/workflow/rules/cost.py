@@ -20,7 +20,7 @@ def run(job: CostJob) -> None:
     memory.make_measurable()
     torch.set_num_threads(1)
     system = load_system(job.weights, job.settings)
-    seconds, transform, decode = job.task.costs.steps(system, job.settings, job.song)
+    seconds, transform, decode = job.task.evaluation.timed_steps(system, job.settings, job.song)
     decode()  # compiles
     _, peak = memory.with_peak(decode, CPU)
     costs = {"audio_seconds": seconds, "decoding_megabytes": peak and peak / 1e6}

@@ -18,7 +18,7 @@ from dcrf_bench.workflow.plan import Plan, VariantRun
 def run(job: IllustrateJob) -> None:
     torch.set_num_threads(1)
     plan, arrays = Plan.again(job), {}
-    if shown := _trained(plan.shown()):
+    if job.task.illustrations and (shown := _trained(plan.shown())):
         every = {row.run.id: row for name in plan.study.enabled for row in plan.results(name)}
         arrays = job.task.illustrations.arrays(shown, _trained(every.values()))
         arrays |= _answered(job.task.illustrations, _trained(_heard(plan))).arrays()

@@ -15,7 +15,7 @@ from dcrf_bench.workflow.versions import report_source
 
 def reported(results: Results) -> ReportedStudy:
     """Read the results with the declaration of their task."""
-    return ReportedStudy(results, task_named(results.summary["task"]).report)
+    return ReportedStudy(results, task_named(results.summary["task"]).declared_report)
 
 
 def result_as_text(results: Results, width: int = 100) -> str:

@@ -53,7 +53,9 @@ def entries_of(results: Results) -> list[Entry]:
 
 
 def drawing(results: Results) -> DrawRun:
-    return partial(draw_run, ReportedStudy(results, task_named(results.summary["task"]).report))
+    return partial(
+        draw_run, ReportedStudy(results, task_named(results.summary["task"]).declared_report)
+    )
 
 
 @contextmanager

@@ -1,22 +1,21 @@
 """Train one run."""
 
-import random
 import sys
 import time
 from typing import Any
 
-import numpy as np
 import torch
 from filelock import FileLock
 
 from dcrf_bench.common import provenance
 from dcrf_bench.common.files import file_checksum, read_result
-from dcrf_bench.results.weights import save_weights
+from dcrf_bench.results.weights import load_weights, save_weights
 from dcrf_bench.settings.keys import only_what_is_read, training_settings
+from dcrf_bench.tasks.task import SongFiles
 from dcrf_bench.training.devices import claim_device
+from dcrf_bench.training.fitting import seed_everything
 from dcrf_bench.training.progress import Progress, TrainingRun
 from dcrf_bench.training.system import System, build_system
-from dcrf_bench.training.tensor_files import load_tensors
 from dcrf_bench.workflow.jobs import TrainJob, divergence
 
 SECONDS_BETWEEN_LINES = 15
@@ -62,17 +61,16 @@ def run(job: TrainJob) -> None:
 
 
 def _fit(job: TrainJob, device: torch.device) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-    data = job.task.batches.load(job.settings, job.train, job.validation, device, *job.copies)
-    # A user's model may draw from any of the three.
-    for set_seed in (random.seed, np.random.seed, torch.manual_seed):
-        set_seed(job.seed)
+    songs = SongFiles(job.train, job.validation, job.copies)
+    data = job.task.batches.load(job.settings, songs, device)
+    seed_everything(job.seed)
     system = build_system(job.settings)
     if job.parent is None:
         system.prepare(data.train)
     elif divergence(job.parent):
         raise FloatingPointError(f"it starts from {job.parent.parent.name}, which diverged")
     else:
-        system.start_from(load_tensors(job.parent.with_name(job.weights.name))["weights"])
+        system.start_from(load_weights(job.parent.with_name(job.weights.name)))
     lines = ProgressLines(job.id, job.task.measure.title)
     training = TrainingRun(
         only_what_is_read(job.settings), job.seed, data, device, job.checkpoint, lines

@@ -6,41 +6,23 @@ import tempfile
 from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 import numpy as np
 import scipy.io.wavfile
-from pydantic import Field
 
-from dcrf_bench.settings.fields import Positive, Settings
 from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
-from dcrf_bench.tasks.f0.outside import OutsideTracker
-
-
-class NoteThresholds(Settings):
-    onset: Annotated[Positive, Field(lt=1)] = 0.5
-    """`basic_pitch`: the threshold at which a note begins."""
-    frame: Annotated[Positive, Field(lt=1)] = 0.3
-    """The threshold above which it goes on."""
+from dcrf_bench.tasks.f0.tracker import OutsideTracker
 
 
 class BasicPitchTracker(OutsideTracker):
-    sections: ClassVar = {"thresholds": NoteThresholds}
-    packages = ("basic_pitch", "onnxruntime")
+    settings: EnsembleSettings
     tunes_threshold, names_voices = False, False
-    trained_on = (
-        "Basic Pitch 0.4.0 was trained on GuitarSet, iKala, MAESTRO, MedleyDB and Slakh. Its notes "
-        "are scored. It is not told the number of voices, names none, and has no unisons."
-    )
-
-    def __init__(self, settings: EnsembleSettings) -> None:
-        super().__init__(settings)
-        self.thresholds = settings.section(NoteThresholds)
 
     @cached_property
     def package(self) -> tuple[Any, Any]:
-        """Its `predict`, and its model on one thread, as every row has."""
+        """Return its `predict`, and its model on one thread, as every row has."""
         import onnxruntime
 
         from dcrf_bench.patches import safe_librosa  # noqa: F401  (it imports librosa itself)
@@ -59,10 +41,10 @@ class BasicPitchTracker(OutsideTracker):
         return 16_782  # as its paper states it
 
     def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        predict, model = self.package
+        (predict, model), thresholds = self.package, self.settings.thresholds
         with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
             scipy.io.wavfile.write(path := Path(folder, "clip.wav"), RATE, samples)
-            notes = predict(path, model, self.thresholds.onset, self.thresholds.frame)[2]
+            notes = predict(path, model, thresholds.onset, thresholds.frame)[2]
         times = np.arange(1 + len(samples) // HOP) / FRAME_RATE
         roll = np.zeros((128, len(times)), np.float32)
         for start, end, pitch, *_ in notes:

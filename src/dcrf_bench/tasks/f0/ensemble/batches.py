@@ -1,22 +1,46 @@
-"""The training and validation songs."""
-
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
+"""Training segments: any take of each voice, varied at random."""
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
-from dcrf_bench.tasks.f0.batches import in_batches
-from dcrf_bench.tasks.f0.ensemble.remixing import StemRemixer
-from dcrf_bench.tasks.f0.ensemble.scoring import measures, mixtures
-from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings, Lineup
+from dcrf_bench.audio.effects import pink_noise
+from dcrf_bench.tasks.f0.batches import RemixedData, Segment
+from dcrf_bench.tasks.f0.ensemble.scoring import mixtures, multipitch
+from dcrf_bench.tasks.f0.ensemble.settings import (
+    FEWEST_VOICES,
+    MOST_VOICES,
+    EnsembleCondition,
+    EnsembleSettings,
+)
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
-from dcrf_bench.tasks.f0.scores import Finding, hear, score_of
-from dcrf_bench.tasks.f0.system import Segments, Tracker
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
+from dcrf_bench.tasks.f0.scores import mean_of, predict
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
+from dcrf_bench.tasks.f0.variation import (
+    QUIET_SHARE,
+    Excerpt,
+    at_unit_level,
+    coloured,
+    gain,
+    in_a_room,
+    part_of,
+    room_tone,
+    with_a_quiet_part,
+)
+from dcrf_bench.tasks.task import SongFiles
+
+COLOUR_DB = 4
+NOISE_DB = -80, -15  # against one voice
+LONGEST_ROOM_SECONDS = 1.2
 
 
-class EnsembleData:
+def load(settings: EnsembleSettings, songs: SongFiles, device: torch.device) -> "EnsembleData":
+    train, validation = ([*map(Stems.load, paths)] for paths in (songs.train, songs.validation))
+    return EnsembleData(settings, train, validation, device)
+
+
+class EnsembleData(RemixedData):
     def __init__(
         self,
         settings: EnsembleSettings,
@@ -24,21 +48,55 @@ class EnsembleData:
         validation: list[Stems],
         device: torch.device,
     ) -> None:
-        self.train, self.validation, self.device = train, validation, device
-        self.remixer, self.batch_size = StemRemixer(train, settings), settings.training.batch_size
-        tracks = sum(len(song.names) for song in train)
-        self.segments = settings.training.segments_per_epoch or tracks
-
-    def epoch(self, rng: np.random.Generator) -> Iterator[Segments]:
-        draw = partial(self.remixer.batch, random=rng)
-        return in_batches(draw, self.segments, self.batch_size, self.device)
+        super().__init__(settings.training, sum(len(song.names) for song in train))
+        self.songs, self.variety = [(song, song.takes()) for song in train], settings.augmentation
+        self.validation, self.device = validation, device
+        self.most = min(MOST_VOICES, max(len(takes) for _, takes in self.songs))
+        self.frames = max(2, round(settings.training.segment_seconds * FRAME_RATE))
+        noise = pink_noise((self.frames + 500) * HOP, RATE, np.random.default_rng(0))
+        self.noise = at_unit_level(noise)
 
     def validate(self, system: Tracker) -> float:
-        heard = hear(system, mixtures(self.validation, Lineup()), self.device)
-        return score_of(Finding("", "", heard), partial(measures, named=False))["f_measure"]
+        found = predict(system, mixtures(self.validation, EnsembleCondition()), self.device)
+        pitches = ((clip.midi, tracks.sounding(USUAL_THRESHOLD, 0)) for clip, tracks in found)
+        return mean_of(multipitch(*pair)["f_measure"] for pair in pitches) or 0.0
+
+    def draw(self, count: int, random: Generator) -> list[Segment]:
+        """Mix segments that all have the same number of voices."""
+        voices = self.most
+        if voices > FEWEST_VOICES and random.random() < self.variety.fewer_voices:
+            voices = int(random.integers(FEWEST_VOICES, voices))
+        songs = [(song, takes) for song, takes in self.songs if len(takes) >= voices]
+        chosen = (songs[place] for place in random.integers(len(songs), size=count))
+        return [self._segment(song, takes, voices, random) for song, takes in chosen]
+
+    def _segment(
+        self, song: Stems, takes: list[list[int]], voices: int, random: Generator
+    ) -> Segment:
+        parts = np.sort(random.choice(len(takes), voices, replace=False))
+        tracks = song.from_the_top([random.choice(takes[part]) for part in parts])
+        shift = random.triangular(-1, 0, 1) * self.variety.shift_semitones
+        excerpt = Excerpt(song.audio.shape[1], self.frames, shift, random)
+        stems = np.array(
+            [coloured(excerpt.cut(song.audio[at]), COLOUR_DB, random) for at in tracks]
+        )
+        midi = np.array([excerpt.pitches(song.midi[at]) for at in tracks])
+        if random.random() < self.variety.pauses:
+            _pause(stems, midi, random)
+        gains = [gain(each) for each in random.normal(0, self.variety.level_db, voices)]
+        audio = excerpt.play(gains @ stems)
+        if random.random() < self.variety.rooms:
+            audio = in_a_room(audio, LONGEST_ROOM_SECONDS, random)
+        if random.random() < QUIET_SHARE:
+            audio = with_a_quiet_part(audio, random)
+        noise = self.noise[random.integers(len(self.noise) - len(audio)) :][: len(audio)]
+        noise = coloured(room_tone(noise, random), 2 * COLOUR_DB, random)
+        return audio + gain(random.uniform(*NOISE_DB)) * noise, midi
 
 
-def load(
-    settings: EnsembleSettings, train: list[Path], validation: list[Path], device: torch.device
-) -> EnsembleData:
-    return EnsembleData(settings, [*map(Stems.load, train)], [*map(Stems.load, validation)], device)
+def _pause(stems: np.ndarray, midi: np.ndarray, random: Generator) -> None:
+    """Let some voices enter late, or end early."""
+    silenced = random.random(len(stems)) < random.choice([0.35, 1])
+    kept, fade = part_of(midi.shape[1], stems.shape[1], random)
+    stems[silenced] *= fade
+    midi[silenced] *= kept

@@ -4,14 +4,41 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from dcrf_bench.tasks.f0.ensemble.scoring import measures, mixtures
-from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings, Lineup
+from dcrf_bench.tasks.f0.ensemble.scoring import mixtures, multipitch
+from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES, EnsembleCondition, EnsembleSettings
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
-from dcrf_bench.tasks.f0.scores import Finding, Heard, frames_of, hear, score_of
-from dcrf_bench.tasks.f0.system import Tracker
-from dcrf_bench.tasks.task import Evaluation
+from dcrf_bench.tasks.f0.scores import (
+    TOLERANCE,
+    Predictions,
+    Tested,
+    evaluation_of,
+    predict,
+    share,
+    timed_prediction,
+)
+from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
+from dcrf_bench.tasks.task import Evaluation, TimedSteps
+
+
+def measures(
+    midi: np.ndarray, tracks: PitchTracks, threshold: float, named: bool = True
+) -> dict[str, float]:
+    """Return one clip's multi-pitch measures and, if the voices are `named`, their accuracies."""
+    found = tracks.sounding(threshold, 0)
+    right = np.abs(found - midi) < TOLERANCE if named else np.full(midi.shape, np.nan)
+    of_pitches = multipitch(midi, found)
+    return {
+        "f_measure": of_pitches.pop("f_measure"),
+        "voice_accuracy": share(right[midi > 0]),
+        **of_pitches,
+        **{
+            f"voice{at + 1}_accuracy": share(right[at, midi[at] > 0]) if at < len(midi) else np.nan
+            for at in range(MOST_VOICES)
+        },
+    }
 
 
 def evaluate(
@@ -21,18 +48,25 @@ def evaluate(
     tests: Mapping[str, list[Path]],
     device: torch.device,
 ) -> Evaluation:
-    known: dict[tuple[Path, str], Heard] = {}  # conditions may differ only in their songs
+    known: dict[tuple[Path, str], Predictions] = {}  # conditions may differ only in their songs
 
-    def heard(paths: list[Path], way: Lineup) -> Heard:
-        playing = way.model_dump_json(exclude={"title", "dataset", "songs"})
+    def predicted(paths: list[Path], condition: EnsembleCondition) -> Predictions:
+        playing = condition.model_dump_json(exclude={"title", "dataset", "songs"})
+        system.decoder = condition.decoder
         for path in paths:
             if (path, playing) not in known:
-                known[path, playing] = hear(system, mixtures([Stems.load(path)], way), device)
+                known[path, playing] = predict(
+                    system, mixtures([Stems.load(path)], condition), device
+                )
         return [clip for path in paths for clip in known[path, playing]]
 
-    found = [Finding("validation", "validation", heard(validation, Lineup()))]
+    tested = [Tested("validation", "validation", predicted(validation, EnsembleCondition()))]
     for name, paths in tests.items():
-        if clips := heard(paths, settings.evaluation.conditions[name]):
-            found.append(Finding("test", name, clips))
-    scored = partial(measures, named=system.names_voices)
-    return Evaluation([score_of(each, scored) for each in found], frames_of(found))
+        if found := predicted(paths, settings.evaluation.conditions[name]):
+            tested.append(Tested("test", name, found))
+    return evaluation_of(tested, partial(measures, named=system.names_voices))
+
+
+def timed_steps(system: Tracker, settings: EnsembleSettings, song: Path) -> TimedSteps:
+    clip, samples = next(mixtures([Stems.load(song)], EnsembleCondition()))
+    return timed_prediction(system, samples, len(clip.midi))

@@ -13,7 +13,7 @@ from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
 
 
 def cache(song: str, tracks: list[Recording], features: dict[str, Any], path: Path) -> None:
-    """The voices are put in order by their mean pitch, whatever their names."""
+    """Store the stems, with the voices in order by their mean pitch, whatever their names."""
     for track in tracks:
         if track.voice.casefold() in (BACKING, MIX):
             raise InputError(

@@ -1,18 +1,18 @@
 """The example that the report plays: a quartet."""
 
 import numpy as np
+import torch
 
 from dcrf_bench.audio.synthesis.instruments import BASSOON, CLARINET, SAXOPHONE, VIOLIN
 from dcrf_bench.datasets.phrase import play_phrase
 from dcrf_bench.results.example import SoundExample
-from dcrf_bench.tasks.f0.example import lines_in
 from dcrf_bench.tasks.f0.grid import HOP, RATE
-from dcrf_bench.tasks.f0.system import Tracker
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
 from dcrf_bench.tasks.task import TrainedRun
 
 
 def arrays(shown: list[TrainedRun], every: list[TrainedRun]) -> dict[str, np.ndarray]:
-    """None, since the report draws only what the tables hold."""
+    """Return none, since the report draws only what the tables hold."""
     return {}
 
 
@@ -28,4 +28,5 @@ def example() -> SoundExample:
 
 
 def answer(example: SoundExample, system: Tracker, run: TrainedRun) -> np.ndarray:
-    return lines_in(example, system)
+    tracks = system.predict(torch.tensor(example.mixture)[None], len(example.truth))
+    return tracks.sounding(USUAL_THRESHOLD, np.nan)

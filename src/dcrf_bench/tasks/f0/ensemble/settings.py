@@ -1,13 +1,13 @@
 """The task's settings."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
-from dcrf_bench.settings.fields import Count, Name, Number, Settings, one_of
+from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Share, one_of
 from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
-from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, Share
+from dcrf_bench.tasks.f0.settings import F0Settings, Semitones
 
 FEWEST_VOICES, MOST_VOICES = 2, 4
 
@@ -33,11 +33,7 @@ class RoomSettings(Settings):
     """The standard deviation of a voice's gain."""
 
 
-class Lineup(ConditionSettings):
-    dataset: Annotated[str, one_of(DATASETS)] | None = None
-    """Test on this dataset. Unset: on the run's own."""
-    songs: Literal["test", "others", "all"] = "test"
-    """Of a dataset that the run was not trained on, its `others` or `all` can be tested too."""
+class EnsembleCondition(ConditionSettings):
     voices: Annotated[Count, Field(ge=FEWEST_VOICES, le=MOST_VOICES)] | None = None
     """Mix this many of each song's voices, chosen by its name. Unset: all, up to four."""
     takes: str = ""
@@ -49,34 +45,27 @@ class Lineup(ConditionSettings):
     def least_voices(self) -> int:
         return self.voices or FEWEST_VOICES
 
-    @property
-    def splits(self) -> tuple[str, ...]:
-        others = ("validation", "train")
-        return {"test": ("test",), "others": others, "all": ("test", *others)}[self.songs]
 
-
-class LineupSettings(ScoringSettings):
-    conditions: dict[Name, Lineup] = Field(
-        default={"whole": Lineup(title="All voices")}, min_length=1
+class EnsembleTestSettings(ScoringSettings):
+    conditions: dict[Name, EnsembleCondition] = Field(
+        default={"whole": EnsembleCondition(title="All voices")}, min_length=1
     )
     """The ways in which each run is tested, by name."""
+
+
+class NoteThresholds(Settings):
+    onset: Annotated[Positive, Field(lt=1)] = 0.5
+    """`basic_pitch`: the threshold at which a note begins."""
+    frame: Annotated[Positive, Field(lt=1)] = 0.3
+    """The threshold above which it goes on."""
 
 
 class EnsembleSettings(F0Settings):
     dataset: StemDatasetSettings = StemDatasetSettings()
     augmentation: RoomSettings = RoomSettings()
-    evaluation: LineupSettings = LineupSettings()
+    evaluation: EnsembleTestSettings = EnsembleTestSettings()
+    thresholds: NoteThresholds = NoteThresholds()
 
     @property
     def least_voices(self) -> int:
         return FEWEST_VOICES
-
-    @model_validator(mode="after")
-    def _no_test_on_training_songs(self) -> Self:
-        for name, way in self.evaluation.conditions.items():
-            if way.songs != "test" and way.dataset in (None, self.dataset.name):
-                raise ValueError(
-                    f"evaluation.conditions.{name}: `songs: {way.songs}` would test a run of "
-                    f"{self.dataset.name} on its own training songs"
-                )
-        return self

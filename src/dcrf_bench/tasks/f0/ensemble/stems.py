@@ -16,7 +16,7 @@ class Stems(NamedTuple):
     midi: np.ndarray  # (tracks, frames), and 0 in a rest
 
     def takes(self, named: str = "") -> list[list[int]]:
-        """The tracks of each voice that has one with this in its name."""
+        """Return each voice's tracks that have this in their names, if it has any."""
         chosen = [place for place, name in enumerate(self.names) if named in name]
         by_voice = (
             [at for at in chosen if self.voices[at] == each] for each in np.unique(self.voices)

@@ -1,28 +1,46 @@
-"""The task as the harness sees it. A new system is a file and a row here."""
+"""The ensemble task as the harness sees it."""
 
+from typing import TYPE_CHECKING
+
+from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
+from dcrf_bench.tasks.f0.settings import network_rows, outside_row
 from dcrf_bench.tasks.task import Task
+from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
-PACKAGE = "dcrf_bench.tasks.f0.ensemble"
+if TYPE_CHECKING:
+    from . import batches, columns, evaluation, features, illustrations, report
+else:
+    batches, columns, evaluation, features, illustrations, report = on_first_use(
+        __package__, "batches columns evaluation features illustrations report"
+    )
 
-
-def _row(title: str, target: str) -> SystemEntry:
-    return SystemEntry(title, f"{PACKAGE}.{target}")
-
+# Its front end has a CRF across the voices, which learns at the rate of transitions.
+NETWORK = SystemEntry("", f"{__package__}.network:VoiceNetwork", ("model.units", TRANSITION_RATE))
+OUTSIDE = {
+    "basic_pitch": outside_row(
+        "Basic Pitch",
+        f"{__package__}.basic_pitch:BasicPitchTracker",
+        "Basic Pitch 0.4.0 was trained on GuitarSet, iKala, MAESTRO, MedleyDB and Slakh. Its notes "
+        "are scored. It is not told the number of voices, names none, and has no unisons.",
+        reads=("thresholds",),
+        packages=("basic_pitch", "onnxruntime"),
+    ),
+}
 
 TASK = Task(
-    PACKAGE,
-    EnsembleSettings,
-    systems={
-        "dcrf": _row("dCRF", "models:VoiceCrf"),
-        "none": _row("No module", "models:VoiceNetwork"),
-        "none_viterbi": _row("No module + Viterbi", "models:VoiceViterbi"),
-        "bilstm": _row("BiLSTM", "models:VoiceLstm"),
-        "basic_pitch": _row("Basic Pitch", "basic_pitch:BasicPitchTracker"),
-    },
-    roles={"temporal": _row("", "own_models:OwnTemporal")},
+    name="ensemble",
+    own_settings=EnsembleSettings,
+    systems=network_rows(NETWORK) | OUTSIDE,
+    roles=own_roles(NETWORK),
     measure=Measure("f_measure", "multi-pitch F"),
+    features=features,
+    batches=batches,
+    evaluation=evaluation,
+    columns=columns,
+    report=report,
+    illustrations=illustrations,
     items="clips",
     item_names=("song", "clip"),
 )

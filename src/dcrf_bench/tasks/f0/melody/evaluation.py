@@ -4,19 +4,39 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from dcrf_bench.tasks.f0.melody.batches import with_leads
+from dcrf_bench.tasks.f0.melody.clips import Clips
 from dcrf_bench.tasks.f0.melody.scoring import (
-    measures,
     mixtures,
+    overall_accuracy,
     threshold_for,
     validation_mixtures,
+    with_leads,
 )
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
-from dcrf_bench.tasks.f0.scores import Finding, frames_of, hear, score_of
-from dcrf_bench.tasks.f0.system import Tracker
-from dcrf_bench.tasks.task import Evaluation
+from dcrf_bench.tasks.f0.scores import (
+    TOLERANCE,
+    Tested,
+    evaluation_of,
+    predict,
+    share,
+    timed_prediction,
+)
+from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
+from dcrf_bench.tasks.task import Evaluation, TimedSteps
+
+
+def measures(midi: np.ndarray, tracks: PitchTracks, threshold: float) -> dict[str, float]:
+    """Return the measures of mir_eval's melody task for one clip, on frames of 20 ms."""
+    sung, voiced = midi > 0, tracks.voicing >= threshold
+    return {
+        "overall_accuracy": overall_accuracy(midi, tracks, threshold),
+        "raw_pitch_accuracy": share(np.abs(tracks.midi - midi)[sung] < TOLERANCE),
+        "voicing_recall": share(voiced[sung]),
+        "voicing_false_alarm": share(voiced[~sung]),
+    }
 
 
 def evaluate(
@@ -26,15 +46,27 @@ def evaluate(
     tests: Mapping[str, list[Path]],
     device: torch.device,
 ) -> Evaluation:
-    """A threshold that is tuned is chosen for each condition, on the validation clips in it."""
+    """Choose a threshold that is tuned for each condition, on the validation clips in it."""
     held_out = with_leads(validation, "validation")
-    test_clips = cache(lambda *paths: with_leads(list(paths), "test"))
-    heard = hear(system, validation_mixtures(held_out, settings.training.validation_sir_db), device)
-    found = [Finding("validation", "validation", heard, usual := threshold_for(system, heard))]
+    test_clips = cache(lambda *paths: with_leads(paths, "test"))
+    found = predict(
+        system, validation_mixtures(held_out, settings.training.validation_sir_db), device
+    )
+    tested = [Tested("validation", "validation", found, usual := threshold_for(system, found))]
     for name, paths in tests.items():
-        way = settings.evaluation.conditions[name]
-        if heard := hear(system, mixtures(test_clips(*paths), way), device):
-            alike = hear(system, mixtures(held_out, way), device) if system.tunes_threshold else []
-            threshold = threshold_for(system, alike) if alike else usual
-            found.append(Finding("test", name, heard, threshold))
-    return Evaluation([score_of(each, measures) for each in found], frames_of(found))
+        condition = settings.evaluation.conditions[name]
+        system.decoder = condition.decoder
+        if found := predict(system, mixtures(test_clips(*paths), condition), device):
+            alike = predict(
+                system, mixtures(held_out, condition) if system.tunes_threshold else [], device
+            )
+            tested.append(
+                Tested("test", name, found, threshold_for(system, alike) if alike else usual)
+            )
+    return evaluation_of(tested, measures)
+
+
+def timed_steps(system: Tracker, settings: MelodySettings, song: Path) -> TimedSteps:
+    clips = Clips.load([song])
+    joined = np.concatenate([*(lead.audio for lead in clips.leads), *clips.backings])
+    return timed_prediction(system, joined, voices=1)

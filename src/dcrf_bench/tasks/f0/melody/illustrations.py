@@ -1,14 +1,14 @@
 """The example that the report plays: a lead over three instruments."""
 
 import numpy as np
+import torch
 
 from dcrf_bench.audio.synthesis.instruments import BASSOON, CLARINET, HIGH_VOICE, HORN
 from dcrf_bench.common.files import read_result
 from dcrf_bench.datasets.phrase import play_phrase
 from dcrf_bench.results.example import SoundExample
-from dcrf_bench.tasks.f0.example import lines_in
 from dcrf_bench.tasks.f0.grid import HOP, RATE
-from dcrf_bench.tasks.f0.system import Tracker
+from dcrf_bench.tasks.f0.tracker import Tracker
 from dcrf_bench.tasks.f0.variation import at_unit_level, gain
 from dcrf_bench.tasks.task import TrainedRun
 
@@ -16,7 +16,7 @@ SIR_DB = 5
 
 
 def arrays(shown: list[TrainedRun], every: list[TrainedRun]) -> dict[str, np.ndarray]:
-    """None, since the report draws only what the tables hold."""
+    """Return none, since the report draws only what the tables hold."""
     return {}
 
 
@@ -31,6 +31,7 @@ def example() -> SoundExample:
 
 
 def answer(example: SoundExample, system: Tracker, run: TrainedRun) -> np.ndarray:
-    """At the voicing threshold that it had on the validation songs."""
+    """Answer at the voicing threshold that it had on the validation songs."""
     scores = {score["split"]: score for score in read_result(run.evaluation)["scores"]}
-    return lines_in(example, system, scores["validation"]["counts"]["threshold"])
+    tracks = system.predict(torch.tensor(example.mixture)[None])
+    return tracks.sounding(scores["validation"]["counts"]["threshold"], np.nan)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
-from dcrf_bench.settings.fields import Name, Settings, one_of
+from dcrf_bench.settings.fields import Name, Positive, Settings, Share, in_order, one_of
 from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
-from dcrf_bench.tasks.f0.settings import Decibels, F0Settings, RemixLoopSettings, Semitones, Share
+from dcrf_bench.tasks.f0.settings import Decibels, F0Settings, RemixLoopSettings, Semitones
 
 
 class LeadDatasetSettings(KnownDatasetSettings):
@@ -24,12 +24,7 @@ class RemixingSettings(RemixLoopSettings):
     validation_sir_db: Decibels = 0.0
     """The ratio of the validation mixtures."""
 
-    @field_validator("sir_db")
-    @classmethod
-    def _ordered(cls, bounds: tuple[float, float]) -> tuple[float, float]:
-        if bounds[0] > bounds[1]:
-            raise ValueError("expected [lowest, highest]")
-        return bounds
+    _in_order = field_validator("sir_db")(in_order)
 
 
 class VarietySettings(Settings):
@@ -47,33 +42,41 @@ class VarietySettings(Settings):
     """Recordings are played up to this much higher or lower, and so faster or slower."""
 
 
-class Accompaniment(ConditionSettings):
-    dataset: Annotated[str, one_of(DATASETS)] | None = None
-    """Test on this dataset's test songs. Unset: on those of the run's own."""
+class MelodyCondition(ConditionSettings):
     over: Literal["band", "noise", "percussion", "nothing"] = "band"
     """What is added to each lead: recorded backing, pink noise, a drum pattern, or nothing."""
     sir_db: Decibels = 0.0
     """How far the energy of the whole lead lies above that."""
 
 
-class HearingSettings(ScoringSettings):
-    conditions: dict[Name, Accompaniment] = Field(
+class MelodyTestSettings(ScoringSettings):
+    conditions: dict[Name, MelodyCondition] = Field(
         default={
             **{
-                f"band{ratio}": Accompaniment(title=f"{ratio} dB".replace("-", "−"), sir_db=ratio)
+                f"band{ratio}": MelodyCondition(title=f"{ratio} dB".replace("-", "−"), sir_db=ratio)
                 for ratio in (-5, 0, 5, 10, 20)
             },
-            "alone": Accompaniment(title="Alone", over="nothing"),
-            "noise": Accompaniment(title="Pink noise", over="noise"),
-            "percussion": Accompaniment(title="Percussion", over="percussion"),
+            "alone": MelodyCondition(title="Alone", over="nothing"),
+            "noise": MelodyCondition(title="Pink noise", over="noise"),
+            "percussion": MelodyCondition(title="Percussion", over="percussion"),
         },
         min_length=1,
     )
     """The ways in which each run is tested, by name."""
 
 
+class YinSettings(Settings):
+    lowest_hz: Annotated[Positive, Field(ge=35, le=200)] = 75.0
+    """`pyin`: the lowest pitch that it considers."""
+    highest_hz: Annotated[Positive, Field(ge=400, le=4200)] = 900.0
+    """The highest."""
+    threshold: Annotated[Positive, Field(lt=1)] = 0.1
+    """The mean of the beta distribution over YIN's thresholds."""
+
+
 class MelodySettings(F0Settings):
     dataset: LeadDatasetSettings = LeadDatasetSettings()
     training: RemixingSettings = RemixingSettings()
     augmentation: VarietySettings = VarietySettings()
-    evaluation: HearingSettings = HearingSettings()
+    evaluation: MelodyTestSettings = MelodyTestSettings()
+    pyin: YinSettings = YinSettings()

@@ -1,33 +1,56 @@
-"""The task as the harness sees it. A new system is a file and a row here."""
+"""The melody task as the harness sees it."""
 
+from typing import TYPE_CHECKING
+
+from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
+from dcrf_bench.tasks.f0.settings import network_rows, outside_row
 from dcrf_bench.tasks.task import Task
+from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
-PACKAGE = "dcrf_bench.tasks.f0.melody"
+if TYPE_CHECKING:
+    from . import batches, columns, evaluation, features, illustrations, report
+else:
+    batches, columns, evaluation, features, illustrations, report = on_first_use(
+        __package__, "batches columns evaluation features illustrations report"
+    )
 
-
-def _row(title: str, target: str) -> SystemEntry:
-    return SystemEntry(title, f"{PACKAGE}.{target}")
-
+NETWORK = SystemEntry("", f"{__package__}.network:LeadNetwork", ("model.units",))
+AUDIO = SystemEntry("", "dcrf_bench.tasks.f0.network:AudioModel", (TRANSITION_RATE,))
+OUTSIDE = {
+    "swiftf0": outside_row(
+        "SwiftF0",
+        f"{__package__}.outside:SwiftTracker",
+        "SwiftF0 0.3.0 was trained on MDB-stem-synth, NSynth and three corpora of speech, with "
+        "noise, music and rooms added.",
+        packages=("swift_f0",),
+    ),
+    "crepe": outside_row(
+        "CREPE tiny",
+        f"{__package__}.outside:CrepeTracker",
+        "CREPE was trained on MIR-1K, Bach10, MedleyDB, RWC-Synth, MDB-stem-synth and NSynth, so "
+        "it may have heard any singer of MIR-1K. This is the smallest of its five sizes, with no "
+        "smoothing, which is its makers' default.",
+        packages=("torchcrepe",),
+    ),
+    "pyin": outside_row(
+        "pYIN", f"{__package__}.outside:PyinTracker", "pYIN is not trained.", reads=("pyin",)
+    ),
+}
 
 TASK = Task(
-    PACKAGE,
-    MelodySettings,
-    systems={
-        "dcrf": _row("dCRF", "models:LeadCrf"),
-        "none": _row("No module", "models:LeadNetwork"),
-        "none_viterbi": _row("No module + Viterbi", "models:LeadViterbi"),
-        "bilstm": _row("BiLSTM", "models:LeadLstm"),
-        "swiftf0": _row("SwiftF0", "outside.swiftf0:SwiftTracker"),
-        "crepe": _row("CREPE tiny", "outside.crepe:CrepeTracker"),
-        "pyin": _row("pYIN", "outside.pyin:PyinTracker"),
-    },
-    roles={
-        "temporal": _row("", "own_models:OwnTemporal"),
-        "audio": _row("", "own_models:OwnAudio"),
-    },
+    name="melody",
+    own_settings=MelodySettings,
+    systems=network_rows(NETWORK) | OUTSIDE,
+    roles=own_roles(NETWORK) | {"audio": AUDIO},
     measure=Measure("overall_accuracy", "overall accuracy"),
+    features=features,
+    batches=batches,
+    evaluation=evaluation,
+    columns=columns,
+    report=report,
+    illustrations=illustrations,
     items="clips",
     item_names=("song", "clip"),
 )

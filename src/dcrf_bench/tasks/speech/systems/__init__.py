@@ -1,1 +1,1 @@
-"""The recognisers. Each starts from the one before."""
+"""The recognisers: GMM-HMMs, and the networks that learn from their alignments."""

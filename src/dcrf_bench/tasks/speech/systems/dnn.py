@@ -1,35 +1,30 @@
 """The DNN-HMM: a time-delay network that learns the tied states of the triphones' alignments."""
 
-from typing import Annotated, ClassVar, cast
+from typing import cast
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from dcrf_bench.settings.fields import Count, Number, Settings
 from dcrf_bench.tasks.speech.batches import SpeechData
 from dcrf_bench.tasks.speech.front_end import BANDS
-from dcrf_bench.tasks.speech.settings import PerturbationSettings, UtteranceLoopSettings
+from dcrf_bench.tasks.speech.settings import (
+    NetworkSettings,
+)
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.tasks.speech.systems.gmm import Triphone
 from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
+from dcrf_bench.temporal.checked import own_front_end
+from dcrf_bench.temporal.stage import NO_LABEL
 from dcrf_bench.training.progress import Progress, TrainingRun
 
-STRIDE, PADDING = 2, -100  # the hidden layers take a step every two frames
+STRIDE = 2  # the hidden layers take a step every two frames
 LOWER_DELAYS, UPPER_DELAYS = (1, 1, 2), (3, 3)
 
 
-class NetworkSettings(Settings):
-    width: Count = 192
-    """Units in each of its six hidden layers."""
-    dropout: Annotated[Number, Field(ge=0, lt=1)] = 0.1
-    """The share of them that are silenced in training."""
-
-
 class DelayLayer(nn.Module):
-    """Hears the steps `delay` before and after its own."""
+    """Mixes in the steps `delay` before and after its own."""
 
     def __init__(self, own: NetworkSettings, delay: int) -> None:
         super().__init__()
@@ -45,20 +40,28 @@ class DelayLayer(nn.Module):
         return 0.66 * hidden + self.mix(torch.cat(around, dim=-1))
 
 
+class FrontEnd(nn.Module):
+    """The lower layers, from filter banks to (batch, steps, width)."""
+
+    def __init__(self, own: NetworkSettings) -> None:
+        super().__init__()
+        self.first = nn.Conv1d(BANDS, own.width, 2 + STRIDE + 2, STRIDE, padding=2)
+        self.lower = nn.ModuleList(DelayLayer(own, delay) for delay in LOWER_DELAYS)
+
+    def forward(self, banks: Tensor, inside: Tensor) -> Tensor:
+        hidden = self.first(functional.pad(banks, (0, 0, 0, -banks.shape[1] % STRIDE)).mT).mT.relu()
+        for layer in self.lower:
+            hidden = layer(hidden, inside)
+        return hidden
+
+
 class Dnn(Recogniser):
-    sections: ClassVar = Triphone.sections | {"network": NetworkSettings}
-    reads = (
-        *(f"training.{key}" for key in UtteranceLoopSettings.model_fields),
-        *(f"augmentation.{key}" for key in PerturbationSettings.model_fields),
-    )
-    starts_from = "triphone"
     log_priors: Tensor
 
     def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
         super().build(text, tying, stay)
-        own = self.settings.section(NetworkSettings)
-        self.first = nn.Conv1d(BANDS, own.width, 2 + STRIDE + 2, STRIDE, padding=2)
-        self.lower = nn.ModuleList(DelayLayer(own, delay) for delay in LOWER_DELAYS)
+        own = self.settings.network
+        self.front_end = own_front_end(self.settings, BANDS, own.width) or FrontEnd(own)
         self.upper = nn.ModuleList(DelayLayer(own, delay) for delay in UPPER_DELAYS)
         self.last = nn.Linear(own.width, STRIDE * len(stay))
         self.register_buffer("log_priors", torch.zeros(len(stay)))
@@ -82,36 +85,44 @@ class Dnn(Recogniser):
         counts = states.bincount(minlength=len(self.stay)) + 1
         self.log_priors.copy_((counts / counts.sum()).log())
 
-    def forward(self, batch: list[Utterance]) -> tuple[Tensor, Tensor | None]:
-        """The log posteriors of the tied states, and whatever `middle` says of the phones."""
+    def forward(self, batch: list[Utterance]) -> Tensor:
+        """Return the log posteriors of the tied states, as (batch, frames, states)."""
+        return self.above(self.below(batch), batch)
+
+    def below(self, batch: list[Utterance]) -> Tensor:
+        """Return the front end's output, as (batch, steps, width)."""
         banks = pad_sequence([each.filter_banks for each in batch], batch_first=True)
-        frames, device = banks.shape[1], self.stay.device
-        banks = functional.pad(self._masked(banks), (0, 0, 0, -frames % STRIDE)).to(device)
-        steps = torch.tensor([-(-len(each) // STRIDE) for each in batch], device=device)
-        hidden = self.first(banks.mT).mT.relu()
-        inside = (torch.arange(hidden.shape[1], device=device) < steps[:, None])[..., None]
-        for layer in self.lower:
-            hidden = layer(hidden, inside)
-        hidden, phones = self.middle(hidden, steps)
+        banks = self._masked(banks).to(self.stay.device)
+        if isinstance(self.front_end, FrontEnd):
+            return self.front_end(banks, self._inside(batch))
+        return self.front_end(banks, torch.tensor([*map(len, batch)]))[:, ::STRIDE]
+
+    def above(self, hidden: Tensor, batch: list[Utterance]) -> Tensor:
+        inside = self._inside(batch)
         for layer in self.upper:
             hidden = layer(hidden, inside)
-        logits = self.last(hidden).view(len(batch), -1, len(self.stay))[:, :frames]
-        return logits.log_softmax(dim=-1), phones
+        logits = self.last(hidden).view(len(batch), -1, len(self.stay))
+        return logits[:, : max(map(len, batch))].log_softmax(dim=-1)
 
-    def middle(self, hidden: Tensor, steps: Tensor) -> tuple[Tensor, Tensor | None]:
-        return hidden, None
+    def steps(self, batch: list[Utterance]) -> Tensor:
+        return torch.tensor([-(-len(each) // STRIDE) for each in batch], device=self.stay.device)
+
+    def _inside(self, batch: list[Utterance]) -> Tensor:
+        """Tell which steps are no padding, as (batch, steps, 1)."""
+        steps = self.steps(batch)
+        return (torch.arange(int(steps.max()), device=steps.device) < steps[:, None])[..., None]
 
     def scores(self, utterance: Utterance) -> Tensor:
-        """By Bayes' rule, a posterior over its prior is a likelihood up to a constant."""
-        return (self([utterance])[0][0] - self.log_priors).cpu()
+        """Divide each posterior by its prior, which by Bayes' rule gives a scaled likelihood."""
+        return (self([utterance])[0] - self.log_priors).cpu()
 
     def loss(self, batch: list[Utterance]) -> Tensor:
-        return cross_entropy(self(batch)[0], self.labels(batch)[0])
+        return cross_entropy(self(batch), self.labels(batch)[0])
 
     def labels(self, batch: list[Utterance]) -> list[Tensor]:
-        """The aligned tied states, and the phones."""
+        """Return the aligned tied states, and the phones."""
         kinds = zip(*(self.alignments[each] for each in batch), strict=True)
-        return [pad_sequence(list(each), True, PADDING).to(self.stay.device) for each in kinds]
+        return [pad_sequence(list(each), True, NO_LABEL).to(self.stay.device) for each in kinds]
 
     def _masked(self, banks: Tensor) -> Tensor:
         if not self.training:
@@ -122,4 +133,6 @@ class Dnn(Recogniser):
 
 
 def cross_entropy(log_posteriors: Tensor, labels: Tensor) -> Tensor:
-    return functional.nll_loss(log_posteriors.flatten(0, 1), labels.flatten(), ignore_index=PADDING)
+    return functional.nll_loss(
+        log_posteriors.flatten(0, 1), labels.flatten(), ignore_index=NO_LABEL
+    )

@@ -1,62 +1,36 @@
 """The GMM-HMMs, trained by Baum-Welch: monophones from a flat start, then tied triphones."""
 
-import json
-import math
 from collections.abc import Sequence
 from itertools import product
-from typing import ClassVar, cast
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from dcrf_bench.crf import soft_score
-from dcrf_bench.settings.fields import Count, Settings
 from dcrf_bench.tasks.speech.batches import SpeechData
-from dcrf_bench.tasks.speech.compiling import POSITIONS, SILENCE, Compiler
+from dcrf_bench.tasks.speech.compiling import POSITIONS, SILENCE
 from dcrf_bench.tasks.speech.front_end import MFCCS
+from dcrf_bench.tasks.speech.settings import MonophoneSettings
 from dcrf_bench.tasks.speech.speakers import Speaker, Utterance
 from dcrf_bench.tasks.speech.systems import tree
-from dcrf_bench.tasks.speech.systems.gaussians import NEGLIGIBLE, Gaussians, moments
-from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
+from dcrf_bench.tasks.speech.systems.recogniser import FIRST_STAY, Recogniser
 from dcrf_bench.training import checkpoints
+from dcrf_bench.training.gaussians import Gaussians, moments, statistics_of
 from dcrf_bench.training.progress import Progress, TrainingRun
 
-FIRST_STAY, VALIDATE_EVERY = 0.75, 6
-
-
-class MonophoneSettings(Settings):
-    iterations: Count = 18
-    """Rounds of Baum-Welch. The Gaussians are split in the first two thirds."""
-    components: Count = 12
-    """The most Gaussians for one state."""
-
-
-class TriphoneSettings(MonophoneSettings):
-    iterations: Count = 12
-    """Rounds of Baum-Welch after the tying."""
-    components: Count = 6
-    """The most Gaussians for one tied state."""
-    states: Count = 300
-    """The trees stop growing at so many tied states in all. Each phone has at least three."""
+VALIDATE_EVERY = 6
+FRAMES_TO_UPDATE, FRAMES_TO_SPLIT = 3, 20  # the fewest, for one Gaussian
 
 
 class Monophone(Recogniser):
-    sections: ClassVar = {"monophone": MonophoneSettings}
-    seeded = False
-
     @property
     def own(self) -> MonophoneSettings:
-        return getattr(self.settings, type(self).__name__.lower())
+        return self.settings.monophone
 
     def prepare(self, songs: Sequence[Speaker]) -> None:
         said = [words for speaker in songs for words in speaker.transcripts.values()]
-        text = bytearray(json.dumps(songs[0].language | {"transcripts": said}).encode())
-        phones = len(Compiler(songs[0].language["lexicon"]).phones)
-        states = torch.arange(phones * POSITIONS, dtype=torch.int16).view(phones, 1, POSITIONS)
-        stay = torch.full((phones * POSITIONS,), FIRST_STAY)
-        self.build(
-            torch.frombuffer(text, dtype=torch.uint8), states.repeat(phones, 1, phones, 1), stay
-        )
+        self.build_untied(songs[0].language | {"transcripts": said})
 
     def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
         super().build(text, tying, stay)
@@ -66,7 +40,7 @@ class Monophone(Recogniser):
         return self.gaussians(utterance.mfccs)[0].T.contiguous().cpu()
 
     def size(self) -> int:
-        return self.gaussians.size() + len(self.stay)
+        return int(self.gaussians.log_weights.isfinite().sum()) * (1 + 2 * MFCCS) + len(self.stay)
 
     def fit(self, run: TrainingRun) -> Progress:
         (progress, _), own = checkpoints.resume(run, self), self.own
@@ -77,7 +51,7 @@ class Monophone(Recogniser):
             if validates := iteration % VALIDATE_EVERY == 0 or iteration == own.iterations:
                 progress.validate(self, run, loss)
             grown = min(1, 1.5 * iteration / own.iterations)
-            self.gaussians.split(frames, round(own.components**grown))
+            self.gaussians.split((frames // FRAMES_TO_SPLIT).clamp(1, round(own.components**grown)))
             if validates:
                 progress.seconds = run.clock() - began
                 checkpoints.save(run, self, progress)
@@ -85,7 +59,7 @@ class Monophone(Recogniser):
         return progress
 
     def reestimate(self, utterances: Sequence[Utterance]) -> tuple[float, Tensor]:
-        """One round. Returns the loss of a frame before it, and each tied state's frames."""
+        """Run one round, and return the loss of a frame before it, and each tied state's frames."""
         statistics = self.gaussians.empty_statistics()
         loops, loss = torch.zeros(len(self.stay)), 0.0
         for utterance in utterances:
@@ -97,20 +71,19 @@ class Monophone(Recogniser):
             total = soft_score(scores.index_select(0, places).T[None], **chain)
             # The gradients of the log-likelihood are the expected counts of states and of arcs.
             occupancy, moves = torch.autograd.grad(total, (scores, weights))
-            occupancy = occupancy * (occupancy > math.exp(NEGLIGIBLE))
-            shares *= occupancy[:, None].to(shares.device)
-            statistics[used] += shares @ moments(utterance.mfccs).to(shares.device)
+            statistics[used] += statistics_of(utterance.mfccs, shares, occupancy)
             loops.index_add_(0, graph.tied_states, moves[: len(graph)])
             loss -= total.item()
-        self.gaussians.update(statistics)
+        self.gaussians.update(statistics, tree.LEAST_VARIANCE, FRAMES_TO_UPDATE)
         counts = statistics[..., 0].sum(dim=1).float().cpu()
         self.stay.copy_((loops + FIRST_STAY) / (counts + 1))
         return loss / sum(map(len, utterances)), counts
 
 
 class Triphone(Monophone):
-    sections: ClassVar = Monophone.sections | {"triphone": TriphoneSettings}
-    starts_from = "monophone"
+    @property
+    def own(self) -> MonophoneSettings:
+        return self.settings.triphone
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         self._monophone = [Monophone(self.settings)]  # in a list, to stay out of its weights
@@ -119,12 +92,12 @@ class Triphone(Monophone):
     def fit(self, run: TrainingRun) -> Progress:
         began, monophone = run.clock(), self._monophone.pop()
         statistics = context_statistics(monophone, cast(SpeechData, run.data).utterances)
-        most = self.settings.section(TriphoneSettings).states
+        most = self.settings.triphone.states
         tying, sums = tree.grow(statistics, len(monophone.tying), most)
         self.build(monophone.text, tying, torch.full((len(sums),), FIRST_STAY))
         start = self.gaussians.empty_statistics()
         start[:, 0] = sums
-        self.gaussians.update(start)
+        self.gaussians.update(start, tree.LEAST_VARIANCE, FRAMES_TO_UPDATE)
         tied = run.clock() - began
         progress = Monophone.fit(self.to(run.device), run)
         progress.seconds += tied
@@ -132,7 +105,7 @@ class Triphone(Monophone):
 
 
 def context_statistics(monophone: Monophone, utterances: Sequence[Utterance]) -> tree.Statistics:
-    """The aligned frames of each state of each triphone, summed."""
+    """Sum the aligned frames of each state of each triphone."""
     phones = len(monophone.tying)
     sums = torch.zeros(phones * POSITIONS, phones, phones, 1 + 2 * MFCCS, dtype=torch.float64)
     for utterance in utterances:

@@ -10,26 +10,33 @@ from torch import Tensor
 
 from dcrf_bench.crf import viterbi
 from dcrf_bench.tasks.speech import ngrams
-from dcrf_bench.tasks.speech.compiling import Compiler
+from dcrf_bench.tasks.speech.compiling import POSITIONS, Compiler
 from dcrf_bench.tasks.speech.graph import StateGraph
 from dcrf_bench.tasks.speech.settings import SpeechSettings
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.training.system import System
 
+FIRST_STAY = 0.75
+
 
 class Recogniser(System):
     """Its sizes follow from the data, so it is empty until it is trained or loaded."""
 
+    settings: SpeechSettings
     text: Tensor  # the lexicon, the dataset's n-grams and the training transcripts, as JSON
     tying: Tensor  # (left, phone, right, position): the tied state
     stay: Tensor  # each tied state's probability of lasting another frame
 
-    def __init__(self, settings: SpeechSettings) -> None:
-        super().__init__()
-        self.settings = settings
+    def build_untied(self, language: dict[str, Any]) -> None:
+        """Build it with three states for each phone, whatever its neighbours."""
+        text = torch.frombuffer(bytearray(json.dumps(language).encode()), dtype=torch.uint8)
+        phones = len(Compiler(language["lexicon"]).phones)
+        states = torch.arange(phones * POSITIONS, dtype=torch.int16).view(phones, 1, POSITIONS)
+        stay = torch.full((phones * POSITIONS,), FIRST_STAY)
+        self.build(text, states.repeat(phones, 1, phones, 1), stay)
 
     def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
-        """A subclass also makes its acoustic model here, with random weights."""
+        """Take a language and its states. A subclass also makes its acoustic model here."""
         for name, value in {"text": text, "tying": tying, "stay": stay}.items():
             self.register_buffer(name, value)
         self.language = json.loads(text.cpu().numpy().tobytes())
@@ -44,7 +51,7 @@ class Recogniser(System):
         return super().load_state_dict(state_dict, *args, **kwargs)
 
     def scores(self, utterance: Utterance) -> Tensor:
-        """Log-likelihoods up to a constant in each frame, as (frames, tied states) on the CPU."""
+        """Return log-likelihoods but for a constant, as (frames, tied states) on the CPU."""
         raise NotImplementedError
 
     def transcript_graph(self, words: tuple[str, ...]) -> StateGraph:
@@ -68,7 +75,7 @@ class Recogniser(System):
 
     @torch.no_grad()
     def align(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
-        """Each frame's tied state and phone, on the best path through its transcript."""
+        """Return each frame's tied state and phone, on the best path through its transcript."""
         graph = self.transcript_graph(utterance.words)
         scores = self.scores(utterance)[None, :, graph.tied_states]
         path = viterbi(scores, **graph.chain(self.stay))[0]

@@ -9,8 +9,9 @@ from scipy.cluster.hierarchy import linkage
 from torch import Tensor
 
 from dcrf_bench.tasks.speech.compiling import POSITIONS, SILENCE
-from dcrf_bench.tasks.speech.systems.gaussians import described
+from dcrf_bench.training.gaussians import described
 
+LEAST_VARIANCE = 0.02  # the features have variance 1
 LEAST_FRAMES = 50  # in a leaf
 Statistics = dict[tuple[int, int], Tensor]  # by phone and position: (left, right, moments)
 
@@ -22,7 +23,7 @@ class Leaf(NamedTuple):
 
 
 def grow(statistics: Statistics, phones: int, most_states: int) -> tuple[Tensor, Tensor]:
-    """The tying, and the statistics of each tied state.
+    """Return the tying, and the statistics of each tied state.
 
     Each step makes the split, in any tree, that most raises the likelihood of its frames under
     one Gaussian a leaf. A triphone that was never heard falls into a leaf like any other.
@@ -49,7 +50,7 @@ def grow(statistics: Statistics, phones: int, most_states: int) -> tuple[Tensor,
 
 
 def questions(statistics: Statistics, phones: int) -> Tensor:
-    """Sets of phones that sound alike, as (questions, phones). So any lexicon will do.
+    """Find sets of phones that sound alike, as (questions, phones), so any lexicon will do.
 
     They are the clusters of the phones' first states, and of their last.
     """
@@ -57,14 +58,14 @@ def questions(statistics: Statistics, phones: int) -> Tensor:
     for position in (0, POSITIONS - 1):
         sums = torch.stack([statistics[phone, position].sum((0, 1)) for phone in range(phones)])
         clusters = found[:phones]
-        for first, second, *_ in linkage(described(sums)[1], "ward").astype(int):
+        for first, second, *_ in linkage(described(sums, LEAST_VARIANCE)[1], "ward").astype(int):
             clusters.append(clusters[first] | clusters[second])
         found += clusters[phones:-1]
     return torch.stack(found)
 
 
 def _best_split(statistics: Tensor, asked: Tensor) -> tuple[float, Tensor]:
-    """Its gain, which is 0 if no split leaves enough frames, and the contexts that answer yes."""
+    """Return its gain, 0 if no split leaves enough frames, and the contexts that answer yes."""
     yes = torch.cat([asked.double() @ statistics.sum(other) for other in (1, 0)])
     whole = statistics.sum((0, 1))
     gains = _likelihood(yes) + _likelihood(whole - yes) - _likelihood(whole)
@@ -74,6 +75,6 @@ def _best_split(statistics: Tensor, asked: Tensor) -> tuple[float, Tensor]:
 
 
 def _likelihood(statistics: Tensor) -> Tensor:
-    """Less a constant for each frame."""
-    counts, _, variances = described(statistics)
+    """Return the log-likelihood under one Gaussian, but for a constant in each frame."""
+    counts, _, variances = described(statistics, LEAST_VARIANCE)
     return -0.5 * counts * variances.log().sum(dim=-1)

@@ -1,0 +1,104 @@
+"""Other people's trackers, as rows of the same tables."""
+
+from functools import cached_property
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dcrf_bench.datasets.labels import hz_to_midi
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
+from dcrf_bench.tasks.f0.melody.settings import MelodySettings
+from dcrf_bench.tasks.f0.tracker import OutsideTracker
+
+BETA_WEIGHT = 20  # the sum of the two parameters of librosa's default prior, (2, 18)
+WINDOW, BINS = 1024, 360
+LOWEST_CENTS, BIN_CENTS = 1997.379, 20  # above 10 Hz
+REACH = 4  # bins to each side of the peak that count in its mean
+FRAMES_AT_ONCE = 64
+NORM = "running_mean", "running_var", "weight", "bias"
+
+
+class SwiftTracker(OutsideTracker):
+    @cached_property
+    def detector(self) -> Any:
+        from swift_f0 import SwiftF0
+
+        return SwiftF0(threads=1, spin=False)
+
+    def size(self) -> int:
+        return 14_386  # as its makers state it; their file also holds the Fourier transforms
+
+    def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Interpolate its frames, which are 16 ms apart, but not across a leap."""
+        found = self.detector.detect(samples, RATE)
+        times, midi = np.arange(1 + len(samples) // HOP) / FRAME_RATE, hz_to_midi(found.pitch_hz)
+        places = np.interp(times, found.timestamps, np.arange(len(midi)))
+        between = np.interp(times, found.timestamps, midi)
+        nearest = midi[np.rint(places).astype(int)]
+        voicing = np.interp(times, found.timestamps, found.confidence)
+        return np.where(np.abs(between - nearest) < 1, between, nearest), voicing
+
+
+class PyinTracker(OutsideTracker):
+    settings: MelodySettings
+
+    def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from dcrf_bench.patches.safe_librosa import librosa  # which the others can go without
+
+        own = self.settings.pyin
+        hz, voiced, probability = librosa.pyin(
+            samples,
+            fmin=own.lowest_hz,
+            fmax=own.highest_hz,
+            sr=RATE,
+            frame_length=1024,
+            hop_length=HOP,
+            beta_parameters=BETA_WEIGHT * np.array([own.threshold, 1 - own.threshold]),
+            resolution=0.25,
+            fill_na=None,
+        )
+        # A threshold of 0.5 gives its own decision, and others move it by its probability.
+        return hz_to_midi(hz), (voiced + probability) / 2
+
+
+class CrepeTracker(OutsideTracker):
+    """The smallest CREPE, with the weights that torchcrepe carries.
+
+    That package is not imported: it loads torchaudio, which fails beside a CPU build of torch.
+    """
+
+    @cached_property
+    def weights(self) -> dict[str, Tensor]:
+        path = distribution("torchcrepe").locate_file("torchcrepe/assets/tiny.pth")
+        return torch.load(str(path), "cpu", weights_only=True)
+
+    def size(self) -> int:
+        return sum(v.numel() for k, v in self.weights.items() if k.endswith(("weight", "bias")))
+
+    def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        padded = functional.pad(torch.from_numpy(samples), (WINDOW // 2, WINDOW // 2))
+        frames = padded.unfold(0, WINDOW, HOP)
+        salience = torch.cat([self.salience(some) for some in frames.split(FRAMES_AT_ONCE)])
+        (heights, peaks), bins = salience.max(dim=1), torch.arange(BINS)
+        near = salience * ((bins - peaks[:, None]).abs() <= REACH)
+        cents = LOWEST_CENTS + BIN_CENTS * (near * bins).sum(dim=1) / near.sum(dim=1)
+        return hz_to_midi(10 * 2 ** (cents.numpy() / 1200)), heights.numpy()
+
+    def salience(self, frames: Tensor) -> Tensor:
+        """Map (frames, WINDOW) to (frames, BINS)."""
+        spread, mean = torch.std_mean(frames, dim=1, keepdim=True)
+        hidden, weights = ((frames - mean) / spread.clamp(min=1e-10))[:, None], self.weights
+        for number in range(1, 7):
+            layer = f"conv{number}"
+            padding, stride = ((254, 254), 4) if number == 1 else ((31, 32), 1)
+            kernel, bias = weights[f"{layer}.weight"][..., 0], weights[f"{layer}.bias"]
+            hidden = functional.conv1d(functional.pad(hidden, padding), kernel, bias, stride)
+            mean, variance, scale, shift = (weights[f"{layer}_BN.{name}"] for name in NORM)
+            hidden = functional.batch_norm(hidden.relu_(), mean, variance, scale, shift, eps=1e-3)
+            hidden = torch.maximum(hidden[..., 0::2], hidden[..., 1::2])
+        last = weights["classifier.weight"], weights["classifier.bias"]
+        return functional.linear(hidden.mT.flatten(1), *last).sigmoid()

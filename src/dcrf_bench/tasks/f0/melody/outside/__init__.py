@@ -1,1 +1,0 @@
-"""Other people's trackers, as rows of the same tables."""

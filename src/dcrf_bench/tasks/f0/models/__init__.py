@@ -1,1 +1,0 @@
-"""One network that scores the pitches, under each temporal module."""

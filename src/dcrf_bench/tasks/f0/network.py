@@ -1,0 +1,108 @@
+"""The trackers that are trained here: a front end with a temporal module, or a user's model."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dcrf_bench.tasks.f0 import spectrum
+from dcrf_bench.tasks.f0.batches import Segments
+from dcrf_bench.tasks.f0.grid import HOP, RATE, WHOLE_RANGE, PitchRange
+from dcrf_bench.tasks.f0.settings import F0Settings
+from dcrf_bench.tasks.f0.states import PitchLabels, read_tracks
+from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
+from dcrf_bench.temporal.checked import own_front_end
+from dcrf_bench.temporal.stage import States, TemporalStage
+
+PIECE = 2600  # frames that are scored at once, which bounds the memory
+RMS = 0.1  # of the audio that a user's model is given, as in the paper's task
+
+
+class StagedTracker(Tracker):
+    """A tracker that is trained and decoded through its temporal stage."""
+
+    pitch_range: ClassVar[PitchRange] = WHOLE_RANGE
+
+    def make_stage(self, *sizes: int, hop: int | None = None) -> TemporalStage:
+        states = States(self.pitch_range.pitches + 1, last_is_rest=True)
+        return TemporalStage(self.settings, states, ("states", "midi"), sizes, hop)
+
+    def inputs(self, audio: Tensor, voices: int) -> Tensor:
+        """Turn (batch, channels, samples) into the stage's input: a sequence for each voice."""
+        raise NotImplementedError
+
+    def track_inputs(self, audio: Tensor, voices: int) -> Tensor:
+        """Return the stage's input for one whole recording."""
+        return self.inputs(audio[None], voices)
+
+    def loss(self, batch: Segments) -> Tensor:
+        device = next(self.parameters()).device
+        audio, midi = (torch.from_numpy(each).to(device) for each in batch)
+        labels = PitchLabels(midi.flatten(0, 1), self.pitch_range)
+        return self.temporal.loss(self.inputs(audio[:, None], midi.shape[1]), None, labels)
+
+    def predict(self, audio: Tensor, voices: int = 1) -> PitchTracks:
+        inputs, guesses = self.track_inputs(audio, voices), None
+        path = self.temporal.path(inputs, None, self.decoder)
+        if decoder := self.temporal.chain_decoder(self.decoder):
+            # In a rest, the pitch is that of the same decoder if it may never rest.
+            sounds = torch.arange(self.temporal.outputs) < self.pitch_range.pitches
+            guesses = (
+                self.temporal.chain(inputs, None).only(sounds.to(audio.device)).decode(decoder)
+            )
+        return read_tracks(self.temporal(inputs), self.pitch_range, path, guesses)
+
+    def made_up_batch(self, frames: int) -> Segments:
+        """Return two tones, each followed by a rest."""
+        midi = np.array([[57.0], [58]]) * (np.arange(frames) < frames // 2)
+        hz = (440 * 2 ** ((midi - 69) / 12) * (midi > 0)).repeat(HOP, axis=1)[:, :-HOP]
+        noise = np.random.default_rng(0).normal(0, 0.01, hz.shape)
+        audio = np.sin(2 * np.pi * hz.cumsum(axis=1) / RATE) * (hz > 0) + noise
+        return Segments(audio.astype(np.float32), midi[:, None].astype(np.float32))
+
+
+class NetworkTracker(StagedTracker):
+    """A task's subclass names its front end, and the facts of it below."""
+
+    built_in: ClassVar[
+        type[nn.Module]
+    ]  # from `spectrum.powers` to (batch * voices, frames, states)
+    context: ClassVar[int]  # frames to each side that can move a score
+    outputs: ClassVar[dict[int, list[int]]] = {1: [0]}  # those that each number of voices uses
+
+    def __init__(self, settings: F0Settings) -> None:
+        super().__init__(settings)
+        scores = len(self.outputs) * (self.pitch_range.pitches + 1)
+        own = own_front_end(settings, spectrum.VIEWS * spectrum.BINS, scores)
+        self.front_end, self.is_own = own or self.built_in(settings.model.units), own is not None
+        self.temporal = self.make_stage()
+
+    def inputs(self, audio: Tensor, voices: int) -> Tensor:
+        power = spectrum.powers(audio).sum(dim=1)  # since the channels' samples could cancel
+        if not self.is_own:
+            return self.front_end(power, voices)
+        scores = self.front_end(spectrum.views(power)[0].flatten(2))
+        by_voice = scores.unflatten(-1, (len(self.outputs), -1))[:, :, self.outputs[voices]]
+        return by_voice.transpose(1, 2).flatten(0, 1)
+
+    def track_inputs(self, audio: Tensor, voices: int) -> Tensor:
+        """Score it in pieces, whose margins leave no trace of the cuts."""
+        pieces, margin = [], self.context + spectrum.REACH
+        for first in range(0, 1 + audio.shape[1] // HOP, PIECE):
+            start, stop = max(0, first - margin), first + PIECE + margin
+            scores = self.inputs(audio[None, :, start * HOP : stop * HOP], voices)
+            pieces.append(scores[:, first - start :][:, :PIECE])
+        return torch.cat(pieces, dim=1)
+
+
+class AudioModel(StagedTracker):
+    """A user's model that gives one voice's states from samples."""
+
+    def __init__(self, settings: F0Settings) -> None:
+        super().__init__(settings)
+        self.temporal = self.make_stage(RATE, HOP, hop=HOP)
+        self.tunes_threshold = not settings.system.learns
+
+    def inputs(self, audio: Tensor, voices: int) -> Tensor:
+        return RMS * audio.shape[-1] ** 0.5 * nn.functional.normalize(audio.mean(dim=1))

@@ -1,0 +1,47 @@
+"""What is asked of every model and outside tracker."""
+
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from dcrf_bench.training.system import System
+
+USUAL_THRESHOLD = 0.5  # of voicing
+PEAK = 0.9  # of the audio that an outside tracker is given
+
+
+class PitchTracks(NamedTuple):
+    """Each is (voices, frames), from the highest voice. Frame `i` is centred on `i * HOP`."""
+
+    midi: np.ndarray  # the best guess, also in a rest
+    voicing: np.ndarray  # from 0 to 1: how sure it is that the voice sounds
+    confidence: np.ndarray | None = None  # the probability that it sounds at that pitch
+
+    def sounding(self, threshold: float, rest: float) -> np.ndarray:
+        """Return the pitches, with `rest` where the voicing is below the threshold."""
+        return np.where(self.voicing >= threshold, self.midi, rest)
+
+
+class Tracker(System):
+    tunes_threshold = False  # True if its voicing was not learned here, and so is set on validation
+    names_voices = True  # False if it gives any number of pitches in no order
+
+    def predict(self, audio: Tensor, voices: int = 1) -> PitchTracks:
+        """Take (channels, samples) at RATE, and give `1 + samples // HOP` frames."""
+        raise NotImplementedError
+
+
+class OutsideTracker(Tracker):
+    """Someone else's tracker, which is only tested, on mono audio."""
+
+    tunes_threshold = True
+
+    def predict(self, audio: Tensor, voices: int = 1) -> PitchTracks:
+        mono = audio.mean(dim=0).cpu().numpy()
+        midi, voicing = self.track(PEAK * mono / (np.abs(mono).max() + 1e-20))
+        return PitchTracks(np.atleast_2d(midi), np.atleast_2d(voicing))
+
+    def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the pitch and the voicing of each frame."""
+        raise NotImplementedError

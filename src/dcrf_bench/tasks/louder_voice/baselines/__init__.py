@@ -1,1 +1,0 @@
-"""The classic systems that the paper does not compare with."""

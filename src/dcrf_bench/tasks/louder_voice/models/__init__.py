@@ -1,1 +1,0 @@
-"""The network: front end, then a temporal module, then pooling to pitch classes."""

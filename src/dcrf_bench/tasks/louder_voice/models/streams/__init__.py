@@ -1,1 +1,0 @@
-"""`dcrf_streams`: follow the upper and the lower voice, and answer with the louder of the two."""

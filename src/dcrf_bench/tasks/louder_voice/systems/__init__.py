@@ -1,0 +1,1 @@
+"""The paper's network, the two-stream model, and the classic systems."""
