@@ -80,7 +80,7 @@ class ReportedStudy:
     @cached_property
     def system_looks(self) -> dict[str, Look]:
         """Return the look of each of the study's systems, by its title."""
-        looks = of_systems(self._systems)
+        looks = of_systems([*sorted(self._own), *sorted(self._systems - self._own)])
         return {self.system_title(name): looks[name] for name in self._systems}
 
     def setting_name(self, key: str) -> str:

@@ -29,10 +29,13 @@ _MARKERS = "<>osD^vPX"
 
 
 def of_systems(names: Iterable[str]) -> dict[str, Look]:
-    """Give each system its look. One without a fixed look gets a colour by its name."""
+    """Give each system its look. One without a fixed look gets a colour by its name.
+
+    Where two names want one colour, the earlier keeps it.
+    """
     looks: dict[str, Look] = {}
     taken: list[int] = []
-    for name in sorted(set(names) - MODULES.keys()):
+    for name in (name for name in names if name not in MODULES):
         start = zlib.crc32(name.encode())
         choices = [(start + step) % len(_COLOURS) for step in range(len(_COLOURS))]
         taken.append(min(choices, key=taken.count))

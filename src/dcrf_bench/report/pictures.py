@@ -62,11 +62,10 @@ class Picture:
     panels: list[Panel]
     legend: Mapping[str, Look] = field(default_factory=dict)
     height: float = 2.1  # of each panel, in inches
-    stacked: bool = False  # the panels share an axis, so they always lie one above the other
 
     def fingerprint(self) -> str:
         """Return a digest of all that is drawn."""
-        drawn = [[vars(each) for each in self.panels], self.legend, self.height, self.stacked]
+        drawn = [[vars(each) for each in self.panels], self.legend, self.height]
         return hashlib.sha256(json.dumps(drawn, default=_as_json).encode()).hexdigest()[:16]
 
     def draw(self) -> tuple[bytes, bytes]:
@@ -145,7 +144,7 @@ class Picture:
         """Return the left, top, right and bottom pixel of each tile of the PNG file."""
         count, width = len(self.panels), round(WIDTH * DPI)
         height, legend = round(self._panel_height() * DPI), round(self._legend()[2] * DPI)
-        if self.stacked or count == 1:
+        if count == 1:
             return [(0, 0, width, count * height + legend)]
         across = 3 if count % 3 == 0 or count > 4 else 2
         corners = [(width * (at % across), height * (at // across)) for at in range(count)]

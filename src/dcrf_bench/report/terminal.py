@@ -3,9 +3,11 @@
 import textwrap
 from dataclasses import replace
 
+from dcrf_bench.report.comparisons import verdicts
 from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.sections.opening import evidence_in, opening
 from dcrf_bench.report.sections.scores import leading_table, ranking
+from dcrf_bench.report.sections.verdicts import in_words
 
 
 def leading_result(study: ReportedStudy, width: int = 100) -> str:
@@ -23,5 +25,7 @@ def leading_result(study: ReportedStudy, width: int = 100) -> str:
     if evidence_in(study):
         first = opening(study)
         verdict += f" Does the dCRF help? {first.answer}. {' '.join(first.reasons)}"
+    elif decisive := [each for each in verdicts(leading) if each.decisive]:
+        verdict += f" {in_words(leading, decisive)}"
     paragraphs = textwrap.fill(f"{heading}. Data: {table.data}.", width), table.text()
     return "\n\n".join([*paragraphs, textwrap.fill(verdict, width)])

@@ -14,25 +14,13 @@ from dcrf_bench.common.files import file_checksum, is_damaged, read_result, writ
 from dcrf_bench.results.format1.contents import is_whole, summary_of
 from dcrf_bench.settings.systems import Measure
 
-_GAPS = {
-    "None",
-    "null",
-    "NULL",
-    "nan",
-    "NaN",
-    "NA",
-    "N/A",
-    "n/a",
-    "<NA>",
-    "#N/A",
-    "#N/A N/A",
-    "#NA",
-}
-_GAPS |= {"1.#IND", "1.#QNAN"}
+# What pandas reads as a missing value.
+_GAPS = {"None", "null", "NULL", "nan", "NaN", "NA", "N/A", "n/a", "<NA>"}
+_GAPS |= {"#N/A", "#N/A N/A", "#NA", "1.#IND", "1.#QNAN"}
 
 
 def table_files(items: str) -> dict[str, str]:
-    """By table. A task names the table of what it scores one by one, such as `pairs`."""
+    """Return each table's file. `items` names what the task scores one by one, such as pairs."""
     plain = {name: f"{name}.csv" for name in ("metrics", "curves", "trials", "toy")}
     return plain | {"items": f"{items}.csv.gz"}
 
@@ -44,6 +32,7 @@ class Results:
 
     @classmethod
     def load(cls, folder: Path) -> "Results":
+        """Open a folder of results of any format, and refuse one that is not whole."""
         if not (folder / "study.json").is_file():
             raise InputError(f"{folder} holds no finished study: it has no study.json")
         stored = read_result(folder / "study.json")
@@ -62,7 +51,7 @@ class Results:
 
     @property
     def score_keys(self) -> list[str]:
-        """The columns that join a row of `metrics` to its `items`."""
+        """Return the columns that join a row of `metrics` to its `items`."""
         return ["evaluation", "split", *self.summary["conditions"]]
 
     @cached_property
@@ -86,7 +75,7 @@ class Results:
         return self._table("toy")
 
     def illustrations(self) -> dict[str, np.ndarray]:
-        """Empty for shared results: these arrays hold weights, and a stretch of the data."""
+        """Return the arrays behind the examples. Shared results have none, as they hold weights."""
         path = self.folder / "illustrations.npz"
         if not path.exists():
             return {}
@@ -108,7 +97,7 @@ class Results:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> list[str]:
-    """Returns the columns that hold text."""
+    """Write a table as CSV, and return the names of the columns that hold text."""
     texts = [name for name in table if any(isinstance(cell, str) for cell in table[name])]
     safe = table.assign(**{name: table[name].map(not_a_formula) for name in texts})
     text = safe.to_csv(index=False).encode()
@@ -118,9 +107,9 @@ def write_table(path: Path, table: pd.DataFrame) -> list[str]:
 
 
 def not_a_formula(value: object) -> object:
-    """Text gets an apostrophe if a spreadsheet would run it, or pandas would take it for a gap.
+    """Put an apostrophe before text that a spreadsheet would run, or pandas would take for a gap.
 
-    So does text that starts with one.
+    Text that starts with an apostrophe gets one too.
     """
     if isinstance(value, str) and (value.startswith(tuple("=+-@\t\r'")) or value in _GAPS):
         return f"'{value}"

@@ -91,6 +91,10 @@ class Measure(NamedTuple):
         """Return its key in a run's record, which is also its column in curves and trials."""
         return f"validation_{self.name}"
 
+    def stored(self) -> dict[str, Any]:
+        """Return what study.json holds of it. The rest only says how a report shows it."""
+        return {key: getattr(self, key) for key in ("name", "title", "higher_is_better", "worst")}
+
     def merit(self, score: Any) -> Any:
         """Return a score, or a column of them, with the sign that makes higher better."""
         return score if self.higher_is_better else -score

@@ -79,6 +79,8 @@ def leading_table(experiment: Experiment) -> Table:
         replace(validation, quantity=capitalised(heading_of(measure))),
         Column("Parameters", sizes.tolist(), digits=0),
     ]
+    if experiment.cross_validated:
+        table.caption += " Validation is over folds and seeds."
     table.caption += (
         " Parameters are those of the temporal module; a system with a front end of its own is "
         "counted whole."

@@ -28,7 +28,7 @@ def add_verdicts(section: Section, experiment: Experiment) -> None:
     place = section.blocks if prominent else section.details
     place += [_method(experiment, found), _verdict_table(experiment, found)]
     if decisive:
-        said = _in_words(experiment, found)
+        said = in_words(experiment, found)
         section.finding = said if declared else f"{section.finding} {said}"
         place += [_picture(experiment, found)] * (len(found) <= MOST_DRAWN)
     if prominent and not set(experiment.main_tests) <= {each.test for each in found}:
@@ -49,6 +49,8 @@ def _method(experiment: Experiment, found: list[Comparison]) -> str:
         f"Each comparison takes the paired differences over the test {unit}s, whose scores are "
         "means over the seeds."
     ]
+    if not experiment.measure.weighted:
+        sentences.append(f"Each {unit} counts equally, however long.")
     if experiment.cross_validated:
         sentences.append(
             f"Each {unit} is tested by models that neither trained nor validated on it. The folds "
@@ -61,7 +63,8 @@ def _method(experiment: Experiment, found: list[Comparison]) -> str:
     return " ".join([*sentences, f"A winner needs a corrected p-value under {1 - LEVEL:.2f}."])
 
 
-def _in_words(experiment: Experiment, found: list[Comparison]) -> str:
+def in_words(experiment: Experiment, found: list[Comparison]) -> str:
+    """Say who beats whom, and where there is no winner."""
     sentences: list[str] = []
     for test in dict.fromkeys(each.test for each in found):
         own = [each for each in found if each.test == test]

@@ -164,7 +164,7 @@ def run(job: CollectJob) -> None:
         texts += write_table(job.folder / file, table)
     summary = {
         "task": task.name,
-        "measure": task.measure._asdict(),
+        "measure": task.measure.stored(),
         "conditions": task.conditions,
         "items": task.items,
         "item_names": task.item_names,

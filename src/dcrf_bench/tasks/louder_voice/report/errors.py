@@ -51,7 +51,7 @@ def _by_onset(experiment: Experiment) -> Picture:
     rows, looks = experiment.headline_rows, experiment.looks()
     groups = [name for name in rows if name.startswith("onset_") and "correct" not in name]
     limits = [name.removeprefix("onset_") for name in groups[:-1]]
-    names = [*map("{}–{}".format, ["0", *limits], limits), f"over {limits[-1]}"]
+    names = [*map("{}–{}".format, ["0", *limits], limits), f">{limits[-1]}"]
     shares = (rows[groups].sum() / rows.active.sum()).tolist()
     ticks = {float(at): f"{name}\n({shares[at]:.0%})" for at, name in enumerate(names)}
     points = pd.concat(

@@ -44,7 +44,8 @@ def add_published(section: Section, experiment: Experiment) -> None:
         f"The accuracies that the paper gives. {caution} A dash is a figure that the paper does "
         "not have, or that we lack."
     )
-    section.blocks.append(Table(f"{experiment.name}.published", caption, "ChoraleBricks", columns))
+    table = Table(f"{experiment.name}.published", caption, "ChoraleBricks", columns)
+    section.blocks.insert(1, table)
     ratio, ours = headline_ratio(experiment), experiment.means()
     if all(ratio in ACCURACY[module] and labels[module] in ours for module in labels):
         theirs = [labels[m] for m in sorted(labels, key=lambda m: -ACCURACY[m][ratio][0])]
