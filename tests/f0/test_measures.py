@@ -24,10 +24,13 @@ def guessed(voices, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_measures_of_a_melody_are_those_of_mir_eval(seed):
     truth, lines = guessed(1, seed)
-    found = hertz(lines.midi[0]) * np.where(lines.voicing[0] >= 0.3, 1, -1)
+    lines.midi[0, ::3] += np.random.default_rng(seed).choice([-24, -12, 7, 12], 134)
+    lines.midi[0, ::5], lines.voicing[0, ::5] = 0, 0  # no guess at all
+    found = hertz(lines.midi[0]) * np.where(lines.voicing[0] >= 0.3, 1, -1) * (lines.midi[0] > 0)
     theirs = mir_eval.melody.evaluate(TIMES, hertz(truth[0]) * (truth[0] > 0), TIMES, found)
     ours = melody.measures(truth, lines, 0.3)
-    assert ours == pytest.approx({key: theirs[key.replace("_", " ").title()] for key in ours})
+    assert ours == pytest.approx({key.lower().replace(" ", "_"): theirs[key] for key in theirs})
+    assert ours["raw_chroma_accuracy"] > ours["raw_pitch_accuracy"]
 
 
 @pytest.mark.parametrize("voices", [2, 3, 4])

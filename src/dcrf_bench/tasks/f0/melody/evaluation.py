@@ -29,11 +29,14 @@ from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
 
 def measures(midi: np.ndarray, tracks: PitchTracks, threshold: float) -> dict[str, float]:
-    """Return the measures of mir_eval's melody task for one clip, on frames of 20 ms."""
-    sung, voiced = midi > 0, tracks.voicing >= threshold
+    """Return the measures of mir_eval's melody task for one clip's frames."""
+    sung, voiced, error = midi > 0, tracks.voicing >= threshold, tracks.midi - midi
+    # A guess of 0 is no pitch, although it lies whole octaves below every C.
+    same_chroma = (np.abs((error + 6) % 12 - 6) < TOLERANCE) & (tracks.midi > 0)
     return {
         "overall_accuracy": overall_accuracy(midi, tracks, threshold),
-        "raw_pitch_accuracy": share(np.abs(tracks.midi - midi)[sung] < TOLERANCE),
+        "raw_pitch_accuracy": share(np.abs(error[sung]) < TOLERANCE),
+        "raw_chroma_accuracy": share(same_chroma[sung]),
         "voicing_recall": share(voiced[sung]),
         "voicing_false_alarm": share(voiced[~sung]),
     }

@@ -9,11 +9,13 @@ from dcrf_bench.report.wording import capitalised
 from dcrf_bench.settings.systems import Measure
 from dcrf_bench.tasks.f0.melody.task import TASK
 
+RAW_PITCH = Measure("raw_pitch_accuracy", "raw pitch accuracy", own_table=True)
 MEASURES = (
     TASK.measure,
-    Measure("raw_pitch_accuracy", "raw pitch accuracy", own_table=True),
     Measure("voicing_recall", "voicing recall"),
     Measure("voicing_false_alarm", "voicing false alarm", higher_is_better=False),
+    RAW_PITCH,
+    Measure("raw_chroma_accuracy", "raw chroma accuracy"),
 )
 TERMS = (
     Term(
@@ -24,6 +26,7 @@ TERMS = (
     Term(
         "Raw pitch accuracy", "the same for the lead's sounding frames, whatever is said of rests."
     ),
+    Term("Raw chroma accuracy", "raw pitch accuracy that forgives a wrong octave."),
     Term("Voicing recall", "the share of sung frames, and false alarm of rests, taken as sung."),
     Term(
         "Ratio in dB",
@@ -71,7 +74,7 @@ def add_ratio_picture(section: Section, experiment: Experiment) -> None:
         x = "Lead over band (dB)"
         panels = [
             Panel(lines(rows, "sir_db", each.name, looks), x=x, y=capitalised(each.title))
-            for each in MEASURES[:2]
+            for each in (TASK.measure, RAW_PITCH)
         ]
         caption = (
             f"Test accuracy against the ratio, {experiment.over_runs}. "
