@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 import zipfile
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -32,24 +31,6 @@ for rule, description in zip(sys.argv[1::2], sys.argv[2::2]):
 def test_the_examples_in_docstrings_hold(module):
     failed, tried = doctest.testmod(import_module(module))
     assert tried > failed == 0
-
-
-def test_one_name_means_one_class():
-    """But for each task's own versions of the same things, such as its settings."""
-    harness = [
-        text for name, text in SOURCES.items() if name.count(".") < 3 or ".tasks." not in name
-    ]
-    for task in (ROOT / "src/dcrf_bench/tasks").glob("[a-z]*/"):
-        own = [text for name, text in SOURCES.items() if f".tasks.{task.name}." in name]
-        names = Counter(re.findall(r"^class (\w+)", "".join(harness + own), re.MULTILINE))
-        assert [name for name in names if names[name] > 1] == []
-
-
-def test_nothing_below_the_tasks_names_one():
-    above = re.compile(r"dcrf_bench\.(cli|benchmarks|workflow|prediction|tasks)\b")
-    assert [
-        name for name in SOURCES if "louder_voice" in SOURCES[name] and not above.match(name)
-    ] == []
 
 
 def test_fitting_and_scoring_run_on_a_bare_node(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.catalogue import own_settings
 from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.reference import reference
-from dcrf_bench.tasks.registry import load_study, task_named
+from dcrf_bench.tasks.registry import declared_settings, load_study, task_named
 from tests.paper import RunSettings
 
 ROOT = Path(__file__).parents[2]
@@ -168,6 +168,5 @@ def test_the_real_studies_undo_every_shortcut_of_the_demo(name):
 
 def test_the_manual_is_made_from_todays_settings():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
-    others = {name: task_named(name).study for name in ("melody", "ensemble", "speech")}
-    assert manual == reference(task_named(None).study, own_settings(), others) + "\n"
+    assert manual == reference(*declared_settings()) + "\n"
     assert [key for key in flatten(RunSettings()) if f"`{key}`" not in manual] == []

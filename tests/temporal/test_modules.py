@@ -8,7 +8,7 @@ import torch
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.temporal.catalogue import MODULES
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.temporal.stage import States, TemporalStage
 from dcrf_bench.temporal.tcn import Tcn
 from dcrf_bench.temporal.transformer import Layer
@@ -128,6 +128,6 @@ def test_viterbi_after_any_module_takes_the_hand_set_costs(task, moves, bonus):
 def test_three_decoders_by_hand():
     # The paths 00, 11 and 12 have the probabilities 0.4, 0.35 and 0.25.
     moves = torch.tensor([[0.4, 0, 0], [0, 0.35, 0.125], [0, 0, 0]]).log()
-    chain = Chain(torch.tensor([[[1.0, 1, 1], [1, 1, 2]]]).log(), moves)
+    chain = ChainBatch(torch.tensor([[[1.0, 1, 1], [1, 1, 2]]]).log(), moves)
     found = [chain.decode(decoder)[0].tolist() for decoder in ("frame", "marginals", "viterbi")]
     assert found == [[0, 2], [1, 0], [0, 0]]  # the first frame's tie goes to the lowest state

@@ -33,14 +33,14 @@ def digest(*parts: Any) -> str:
 
 
 def content_digest(path: Path) -> str | None:
-    """Of a Python file's code, or of another file's bytes. None if there is no such file."""
+    """Digest a Python file's code, or another file's bytes. A missing file gives None."""
     if not path.is_file():
         return None
     return read_code(path).digest if path.suffix == ".py" else _bytes_digest(path, stamp([path]))
 
 
 def source_files(*modules: str, without: str = "\0") -> dict[str, Path]:
-    """These modules and all of ours that they import, but for those in the package `without`."""
+    """Find these modules and all of ours that they import, but not the package `without`."""
     found: dict[str, Path] = {}
     waiting = list(modules)
     while waiting:
@@ -75,7 +75,7 @@ def read_code(path: Path, module: str = "") -> Code:
 
 
 def stamp(paths: Iterable[Path]) -> str:
-    """Changes when a file is added, removed or rewritten. Much quicker than reading them."""
+    """Return a mark that changes when a file is added, removed or rewritten, and read none."""
     found = ((str(path), path.stat()) for path in paths if path.is_file())
     return digest(sorted((name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found))
 
@@ -112,7 +112,7 @@ def _parse(source: bytes, module: str, is_package: bool) -> Code:
 
 
 def _tokens(node: Any) -> Iterator[str]:
-    """A syntax tree less its docstrings and error messages, spelt alike by every Python.
+    """Spell a syntax tree alike in every Python, without its docstrings and error messages.
 
     `ast.dump` and `ast.unparse` both change from version to version.
     """

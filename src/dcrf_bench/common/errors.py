@@ -27,7 +27,7 @@ class ChangedWhileRunning(InputError):
 
 
 class Findings:
-    """Gathers problems, so that the user hears of all at once, and notes that stop nothing."""
+    """This gathers problems, so that the user hears of all at once, and notes that stop nothing."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []

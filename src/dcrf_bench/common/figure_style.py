@@ -55,7 +55,7 @@ def palette(count: int) -> list[str]:
 
 
 def legend_below(axes: Axes) -> None:
-    """Puts the legend of one panel under the whole figure, where it hides no line."""
+    """Put the legend of one panel under the whole figure, where it hides no line."""
     if legend := axes.get_legend():
         legend.remove()
     handles, labels = axes.get_legend_handles_labels()

@@ -50,13 +50,13 @@ def read_json(path: Path) -> Any:
 
 
 def write_result(path: Path, content: dict[str, Any]) -> None:
-    """JSON that carries its format, and a checksum of the rest."""
+    """Write JSON that carries its format, and a checksum of the rest."""
     content = {"format": FORMAT} | content
     write_json(path, content | {"checksum": _checksum(content)})
 
 
 def read_result(path: Path) -> dict[str, Any]:
-    """Verified, and without its format and checksum."""
+    """Verify a result file, and return what it holds beside its format and checksum."""
     if is_damaged(path):
         raise DamagedFile(path)
     content = read_json(path)
@@ -83,7 +83,7 @@ def _holds(content: dict[str, Any]) -> bool:
 
 
 def is_damaged(path: Path) -> bool:
-    """Of JSON, CSV or SQLite, or of a .gz, .npz or .pt archive, whose parts have checksums."""
+    """Tell whether a JSON, CSV or SQLite file, or a .gz, .npz or .pt archive, is damaged."""
     with path.open("rb") as file:
         try:
             if path.suffix == ".json":

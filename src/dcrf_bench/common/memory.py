@@ -37,7 +37,7 @@ def release(device: torch.device) -> bool:
 
 
 def with_peak(call: Callable[[], T], device: torch.device) -> tuple[T, int | None]:
-    """The call's result, and the most bytes that it added; None where that cannot be known."""
+    """Return the call's result, and the most bytes that it added, if that can be known."""
     trimmed = release(device)
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats()
@@ -53,12 +53,12 @@ def with_peak(call: Callable[[], T], device: torch.device) -> tuple[T, int | Non
 
 
 def resident(process: int) -> int:
-    """A process's bytes in memory; 0 where the system does not say."""
+    """Return a process's bytes in memory, or 0 where the system does not say."""
     return _sizes(f"/proc/{process}/status").get("VmRSS", 0)
 
 
 def available() -> int | None:
-    """The bytes that the machine, or the container or cluster job on it, could still give."""
+    """Return the bytes that the machine, or its container or cluster job, could still give."""
     amounts = [_sizes("/proc/meminfo").get("MemAvailable")]
     with suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2].lstrip("/"))

@@ -136,7 +136,7 @@ def head(path: Path, size: int = 4096) -> bytes:
 
 
 def holds_data(path: Path) -> bool:
-    """Something would be lost by writing here."""
+    """Tell whether something would be lost by writing here."""
     return not _is_stream(path) and path.exists() and path.stat().st_size > 0
 
 
@@ -157,7 +157,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def writing(path: Path, admit: Callable[[Path], None] = lambda scratch: None) -> Iterator[BinaryIO]:
-    """A stream is written through. A file, also behind a link, is replaced whole or not at all."""
+    """Write through a stream. Replace a file, also behind a link, whole or not at all."""
     if _is_stream(path):
         # Opening /dev/stdout afresh would lose the shell's place in a file that it has opened.
         with os.fdopen(os.dup(_STDOUT), "wb") if _is_stdout(path) else path.open("ab") as stream:
@@ -202,7 +202,7 @@ def _path_digest(path: Path) -> str:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe, a device, or a file that the shell has opened for us."""
+    """Tell whether this is a pipe, a device, or a file that the shell has opened for us."""
     opened = same_file(path.parent, Path("/dev/fd")) or path == Path("/dev/stderr")
     return opened or _is_stdout(path) or (path.exists() and not path.is_file())
 

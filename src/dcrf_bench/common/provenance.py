@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def commit() -> str:
-    """The checkout's commit, with `-dirty` after edits; `unknown` outside a checkout."""
+    """Return the checkout's commit, with `-dirty` after edits, or `unknown` outside one."""
     here = Path(__file__)
 
     def git(*arguments: str) -> str:
@@ -24,7 +24,7 @@ def commit() -> str:
 
 
 def versions(*packages: str) -> dict[str, str]:
-    """Python's version, and that of each package that is installed."""
+    """Return Python's version, and that of each package that is installed."""
     found = {"python": platform.python_version()}
     for package in packages:
         for distribution in metadata.distributions(name=package):
@@ -44,6 +44,6 @@ def processor() -> str:
 
 
 def peak_megabytes() -> int:
-    """The most memory that this process has held."""
+    """Return the most memory that this process has held."""
     unit = 1 if platform.system() == "Darwin" else 1024
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)

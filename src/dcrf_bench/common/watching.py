@@ -18,7 +18,7 @@ _state = threading.local()
 
 @contextmanager
 def watching(listener: Listener) -> Iterator[None]:
-    """The listener is called before the file is read, and may stop that by raising."""
+    """Call the listener before each file is read. It may stop that by raising."""
     _install()
     _listeners.append(listener)
     try:

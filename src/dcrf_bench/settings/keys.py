@@ -20,13 +20,13 @@ def flatten(settings: BaseRunSettings) -> dict[str, Any]:
 
 
 def _sections(content: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The settings of a user's model count as a section of that name."""
+    """Return the sections by name. The settings of a user's model count as one."""
     own = {name: model["settings"] for name, model in content["models"].items()}
     return {name: values for name, values in content.items() if name != "models"} | own
 
 
 def changed(settings: R, changes: Mapping[str, Any]) -> R:
-    """A checked copy with new values at dotted keys."""
+    """Return a checked copy with new values at dotted keys."""
     content = settings.model_dump()
     sections, findings = _sections(content), Findings()
     for key, value in changes.items():
@@ -76,7 +76,7 @@ def only_what_is_read(settings: R) -> R:
 
 
 def training_settings(settings: BaseRunSettings) -> dict[str, Any]:
-    """What a trained run depends on, beside its seed, data and source."""
+    """Return what a trained run depends on, beside its seed, data and source."""
     unread = unread_settings(settings)
     return {
         key: value
@@ -86,7 +86,7 @@ def training_settings(settings: BaseRunSettings) -> dict[str, Any]:
 
 
 def model_settings(settings: BaseRunSettings) -> dict[str, Any]:
-    """What rebuilds a trained system and its features."""
+    """Return the settings that rebuild a trained system and its features."""
     values = training_settings(settings)
     of_training = "training.", "augmentation."
     return {key: value for key, value in values.items() if not key.startswith(of_training)}
@@ -95,7 +95,7 @@ def model_settings(settings: BaseRunSettings) -> dict[str, Any]:
 def explain(
     error: ValidationError, kind: type[BaseRunSettings], top_keys: Iterable[str] = ()
 ) -> str:
-    """A line for each problem, with its key."""
+    """Describe each problem in a line that starts with its key."""
     lines = []
     for problem in error.errors():
         key = ".".join(str(part) for part in problem["loc"])

@@ -65,7 +65,7 @@ def _without_faults(config: Mapping[str, Any], error: ValidationError) -> dict[s
 
 
 def count_runs(study: Study, name: str) -> int:
-    """At most, since experiments share equal runs."""
+    """Count an experiment's runs. Fewer are trained if experiments share equal ones."""
     experiment, runs = study.experiments[name], study.seeds_of(name)
     if experiment.tune:
         runs = 2 * runs * experiment.tune.test + experiment.tune.trials * experiment.tune.seeds
@@ -73,7 +73,7 @@ def count_runs(study: Study, name: str) -> int:
 
 
 def _check_size(study: Study, names: list[str]) -> None:
-    """Before any grid is expanded."""
+    """Refuse a study of too many runs, before any grid is expanded."""
     runs = {name: count_runs(study, name) for name in names}
     if sum(runs.values()) > MOST_RUNS:
         largest = max(runs, key=runs.__getitem__)

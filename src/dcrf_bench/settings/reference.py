@@ -1,7 +1,8 @@
 """Prints docs/settings.md: `python -m dcrf_bench.settings.reference > docs/settings.md`."""
 
 import json
-from collections.abc import Iterator, Mapping
+import pkgutil
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -17,9 +18,9 @@ LONGEST_DEFAULT = 32
 Models = list[tuple[str, type[BaseModel]]]  # each with the prefix of its keys
 
 
-def reference(
-    study: type[Study], of_datasets: list[type[Any]], others: Mapping[str, type[Study]]
-) -> str:
+def reference(studies: Mapping[str, type[Study]], of_datasets: list[type[Any]]) -> str:
+    """Write the page for these tasks' studies. Of the later ones it gives only what differs."""
+    (_, study), *others = studies.items()
     run = study.run_settings.model_validate({})
     sections: Models = [(f"{name}.", type(getattr(run, name))) for name in run.sections()]
     sections[1:1] = [("dataset.", kind) for kind in of_datasets]
@@ -52,27 +53,33 @@ def reference(
         "## The toy chain",
         _table([("toy.", ToySettings), ("toy.chains.NAME.", ToyChain)]),
     ]
-    for name, other in others.items():
-        parts += [f"## With `task: {name}`", *_of_task(name, other)]
+    shown = set("\n".join(parts).splitlines())
+    for name, other in others:
+        parts += [f"## With `task: {name}`", *_of_task(name, other, shown)]
     return "\n\n".join(parts)
 
 
-def _of_task(name: str, study: type[Study]) -> list[str]:
+def _of_task(name: str, study: type[Study], shown: set[str]) -> list[str]:
     run = study.run_settings.model_validate({})
     sections: Models = [(f"{each}.", type(getattr(run, each))) for each in run.sections()]
     condition = type(next(iter(run.evaluation.conditions.values())))
     own = [(prefix, kind) for prefix, kind in sections if prefix != "split."]
     return [
-        f"[This task]({name}.md) has these run settings, with `split` and a dataset's own keys. "
-        "The second table has the keys of a condition.",
-        _table(own),
-        _table([("", condition)]),
+        f"[This task]({name}.md) has these run settings, with `split` and a dataset's own keys.",
+        _table(own, shown),
+        "A condition has these keys.",
+        _table([("", condition)], shown),
     ]
 
 
-def _table(models: Models) -> str:
+def _table(models: Models, shown: Container[str] = ()) -> str:
+    """Give each key a row, or only its name if the same row is `shown` above."""
     rows = [row for prefix, model in models for row in _rows(prefix, model)]
-    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
+    lines = ["| Key | Default | Meaning |", "|---|---|---|"]
+    lines += [row for row in rows if row not in shown]
+    if same := [row.split()[1] for row in rows if row in shown]:
+        lines.append(f"| As above | | {', '.join(same)} |")
+    return "\n".join(lines)
 
 
 def _rows(prefix: str, model: type[BaseModel]) -> Iterator[str]:
@@ -95,8 +102,4 @@ def _shown(default: object) -> str:
 
 
 if __name__ == "__main__":
-    from dcrf_bench.datasets.catalogue import own_settings
-    from dcrf_bench.tasks.registry import DEFAULT, TASKS, task_named
-
-    others = {name: task_named(name).study for name in TASKS if name != DEFAULT}
-    print(reference(task_named(None).study, own_settings(), others))
+    print(reference(*pkgutil.resolve_name("dcrf_bench.tasks.registry:declared_settings")()))

@@ -30,7 +30,7 @@ class Variant:
         return ", ".join(filter(None, [self.case, *parts])) or "default"
 
     def builds_on(self, other: "Variant") -> bool:
-        """It is the same system, or starts from that system's run, through any number of others."""
+        """Tell whether it is that system, or starts from its run through any others."""
         wanted, name, system = (
             other.settings.model.temporal,
             self.settings.model.temporal,
@@ -41,7 +41,7 @@ class Variant:
         return name == wanted
 
     def can_tune(self, other: "Variant") -> bool:
-        """What a search chooses for this variant also holds for the other."""
+        """Tell whether what a search chooses for this variant also holds for the other."""
         if not other.builds_on(self):
             return False
         ours, theirs = flatten(self.settings), flatten(other.settings)
@@ -73,13 +73,13 @@ class Study(BaseRunSettings):
 
     @property
     def tested(self) -> list[str]:
-        """The enabled experiments that do more than search."""
+        """Return the enabled experiments that do more than search."""
         tunings = {name: self.experiments[name].tune for name in self.enabled}
         return [name for name, tuning in tunings.items() if tuning is None or tuning.test]
 
     @property
     def leading_experiment(self) -> str:
-        """The first that compares temporal modules, or else the first of all."""
+        """Return the first that compares temporal modules, or else the first of all."""
         grids = {name: self.experiments[name].grid for name in self.tested}
         return next((name for name in grids if "model.temporal" in grids[name]), self.tested[0])
 

@@ -21,7 +21,7 @@ _COLLECTIONS = ("cases", "grid", "search", "conditions", "evaluation.conditions"
 
 
 def _keep_names_as_typed(top: yaml.Node | None) -> None:
-    """YAML would make 2026-01-05 a date, `No` false, and the song 010 the number 8."""
+    """Keep names as text, where YAML would make 2026-01-05 a date, `No` false and 010 an 8."""
     for keys, key, value in _entries(top):
         if keys[0] == "models":
             continue
@@ -41,7 +41,7 @@ def _scalars(node: yaml.Node) -> list[yaml.Node]:
 def merge_files(
     paths: Sequence[Path], default_task: str, notes: list[str] | None = None
 ) -> dict[str, Any]:
-    """Later files override earlier ones, by Snakemake's rule. `notes` is told what is inherited."""
+    """Let later files override earlier ones, as Snakemake does. `notes` gets what is inherited."""
     from snakemake.utils import update_config
 
     config: dict[str, Any] = {}
@@ -77,7 +77,7 @@ def _inherited(
 
 
 def _size(node: yaml.Node | None, sizes: dict[yaml.Node | None, float]) -> float:
-    """The values that it expands to: infinitely many if an anchor is inside itself."""
+    """Count the values that it expands to: infinitely many if an anchor is inside itself."""
     if node not in sizes:
         sizes[node] = math.inf
         parts = node.value if isinstance(node, yaml.CollectionNode) else []
@@ -117,7 +117,7 @@ def check_yaml(path: Path) -> None:
 
 
 def with_lines(problems: Sequence[str], paths: Sequence[Path]) -> list[str]:
-    """Puts a file and line before each problem that starts with a key."""
+    """Put a file and line before each problem that starts with a key."""
     places = {
         ".".join(keys): f"{path}, line {line}: "
         for path in paths

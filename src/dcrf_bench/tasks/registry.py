@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.catalogue import DATASETS
+from dcrf_bench.datasets.catalogue import DATASETS, own_settings
 from dcrf_bench.settings.loading import check_study
 from dcrf_bench.settings.study import Study
 from dcrf_bench.settings.yaml_file import merge_files
@@ -26,6 +26,11 @@ def task_named(name: object) -> Task:
     if not isinstance(name, str) or name not in TASKS:
         raise InputError(f"task: expected one of {', '.join(TASKS)} (got {name!r})")
     return import_module(TASKS[name]).TASK
+
+
+def declared_settings() -> tuple[dict[str, type[Study]], list[type[Any]]]:
+    """Return each task's study, and the settings that datasets add, for the page of settings."""
+    return {name: task_named(name).study for name in TASKS}, own_settings()
 
 
 def read_config(paths: Sequence[Path], notes: list[str] | None = None) -> dict[str, Any]:

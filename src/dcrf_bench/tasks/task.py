@@ -63,21 +63,21 @@ class TrainedRun(NamedTuple):
     evaluation: Path  # the file of its scores
 
 
-class Part(Protocol):
-    __name__: str
+class TaskModule(Protocol):
+    __name__: str  # from which its source is found, for the ids of the jobs that call it
 
 
-class FeaturesModule(Part, Protocol):
-    def cache(self, song: str, tracks: list[Any], features: Values, path: Path) -> None:
+class FeaturesModule(TaskModule, Protocol):
+    def cache(self, song: str, tracks: list[Any], features: Values, path: Path, /) -> None:
         """Write all that training and testing need of one song, as an .npz file."""
 
 
-class BatchesModule(Part, Protocol):
-    def load(self, settings: Any, songs: SongFiles, device: torch.device) -> TrainingData:
+class BatchesModule(TaskModule, Protocol):
+    def load(self, settings: Any, songs: SongFiles, device: torch.device, /) -> TrainingData:
         """Load the songs that a run is trained and validated on."""
 
 
-class EvaluationModule(Part, Protocol):
+class EvaluationModule(TaskModule, Protocol):
     def evaluate(
         self,
         system: Any,
@@ -88,11 +88,11 @@ class EvaluationModule(Part, Protocol):
     ) -> Evaluation:
         """Score the validation songs, and the songs of each of `evaluation.conditions`."""
 
-    def timed_steps(self, system: Any, settings: Any, song: Path) -> TimedSteps:
+    def timed_steps(self, system: Any, settings: Any, song: Path, /) -> TimedSteps:
         """Return what `costs: true` times."""
 
 
-class ColumnsModule(Part, Protocol):
+class ColumnsModule(TaskModule, Protocol):
     def of_score(self, settings: Any, score: Values) -> Values:
         """Return what a row of metrics.csv has beside the score and its counts."""
 
@@ -100,16 +100,16 @@ class ColumnsModule(Part, Protocol):
         """Return what MLflow calls the measure in this row of metrics.csv."""
 
 
-class ReportModule(Part, Protocol):
+class ReportModule(TaskModule, Protocol):
     REPORT: Report
 
 
-class AlterationsModule(Part, Protocol):
+class AlterationsModule(TaskModule, Protocol):
     def cache(self, original: Path, alteration: Values, features: Values, path: Path) -> None:
         """Write a song's features again, for a condition's `alteration` or a training copy."""
 
 
-class IllustrationsModule(Part, Protocol):
+class IllustrationsModule(TaskModule, Protocol):
     def arrays(self, shown: list[TrainedRun], every: list[TrainedRun]) -> Values:
         """Return what the report draws beyond the tables. `shown` are the leading first seeds."""
 

@@ -6,7 +6,7 @@ from dcrf_bench.temporal.layers import candidates, linear, read_both_ways
 
 
 class BiLstm(nn.Module):
-    """Corrects the scores, so that it starts as no module at all.
+    """The LSTM corrects the scores, so that it starts as no module at all.
 
     With `replaces` it is the paper's, whose output takes the place of the scores. That one may
     be given `extra_inputs` further values in each frame, after the scores.

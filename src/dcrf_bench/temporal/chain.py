@@ -9,7 +9,7 @@ from dcrf_bench import crf
 from dcrf_bench.crf.transitions import Transitions
 
 
-class Chain(NamedTuple):
+class ChainBatch(NamedTuple):
     """Scores (batch, frames, states) with their transitions, and all else that the layer takes."""
 
     scores: Tensor
@@ -32,11 +32,11 @@ class Chain(NamedTuple):
             return crf.viterbi(*self[:2], self.lengths, start=self.start, end=self.end)
         return (self.scores if decoder == "frame" else self.marginals()).argmax(dim=-1)
 
-    def only(self, allowed: Tensor) -> "Chain":
+    def only(self, allowed: Tensor) -> "ChainBatch":
         """Return the chain of the paths that keep to the allowed states."""
         return self._replace(scores=self.scores.masked_fill(~allowed, -torch.inf))
 
-    def mmi_loss(self, right: "Chain") -> Tensor:
+    def mmi_loss(self, right: "ChainBatch") -> Tensor:
         """Return the negative log-likelihood of the right paths, summed over the batch."""
         return (self.log_total() - right.log_total()).sum()
 

@@ -14,7 +14,7 @@ from dcrf_bench.temporal.own_files import class_of, explained
 
 
 class CheckedModule(nn.Module):
-    """Maps (batch, frames, inputs) to (batch, frames, outputs). With a `hop` it takes samples.
+    """This maps (batch, frames, inputs) to (batch, frames, outputs), or with a `hop` samples.
 
     Sequences of unequal length go to the module one at a time, unless it `takes_lengths`.
     """

@@ -11,7 +11,7 @@ SWITCH_SCALE = 5  # so that this one number learns as quickly as the moves
 
 
 class Dcrf(nn.Module):
-    """Has a score for each pair of states or, if `toeplitz`, one for each size of move.
+    """The chain has a score for each pair of states or, if `toeplitz`, for each size of move.
 
     A rest is no neighbour of any state, so one more number scores entering or leaving it.
     """

@@ -37,7 +37,7 @@ _added: list[str] = []  # to sys.path, for the last model; another study may hav
 
 
 def import_model(model: OwnModel) -> ModuleType:
-    """Afresh, with its helpers, so that it is the code on disk that runs."""
+    """Import a model's file and its helpers afresh, so that it is the code on disk that runs."""
     imports = read_code(model.file).imports  # explains a missing file, or a slip of syntax
     for name, expected in model.files.items():
         if content_digest(Path(name)) != expected:
@@ -68,7 +68,7 @@ def import_model(model: OwnModel) -> ModuleType:
 
 @contextmanager
 def files_read(model: OwnModel) -> Iterator[dict[str, str | None]]:
-    """Yields a mapping, which then holds the digest of each file that was read in the block."""
+    """Yield a mapping, which then holds the digest of each file that was read in the block."""
     read: dict[Path, str | None] = {}
     written: set[Path] = set()
 

@@ -149,7 +149,7 @@ class TemporalStage(CheckedModule):
         """Tell whether its usual answer is a path, and not the peak of its output in each frame."""
         return self.decoder != "own" or self.methods["best_path"] is not None
 
-    def chain(self, scores: Tensor, lengths: Tensor | None) -> "chain.Chain":
+    def chain(self, scores: Tensor, lengths: Tensor | None) -> "chain.ChainBatch":
         """Return the module's own chain, or else the hand-set costs over the log of its output."""
         module: Any = self.module
         if self.afterwards:
@@ -157,7 +157,7 @@ class TemporalStage(CheckedModule):
         found = module.as_chain(scores)
         if not isinstance(found, tuple) or len(found) != 2:
             raise self.fault("as_chain must return the scores and the transitions")
-        return chain.Chain(*found, getattr(module, "gamma", 1.0), lengths)
+        return chain.ChainBatch(*found, getattr(module, "gamma", 1.0), lengths)
 
     def chain_decoder(self, decoder: str) -> str | None:
         """Return the decoder of its chain that `path` uses when given this one, if it uses any."""

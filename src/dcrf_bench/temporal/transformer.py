@@ -14,7 +14,7 @@ HEADS = 4
 
 
 class Transformer(nn.Module):
-    """Corrects the scores from `layers * reach` frames to each side. It starts as no module."""
+    """It corrects the scores from `layers * reach` frames each way, and starts as no module."""
 
     def __init__(self, states: int, units: int, layers: int, reach: int) -> None:
         super().__init__()

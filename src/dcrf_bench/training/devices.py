@@ -38,7 +38,7 @@ def gpu_slot(gpus: Sequence[str], jobs_per_gpu: int, locks: Path) -> Iterator[in
 
 
 def visible_gpus() -> list[str]:
-    """The machine's ids of the GPUs that torch calls cuda:0, cuda:1 and so on."""
+    """Return the machine's ids of the GPUs that torch calls cuda:0, cuda:1 and so on."""
     count = torch.cuda.device_count()
     inherited = os.environ.get("CUDA_VISIBLE_DEVICES")
     if inherited is None:
@@ -48,7 +48,7 @@ def visible_gpus() -> list[str]:
 
 @contextmanager
 def claim_device(wanted: str, jobs_per_gpu: int) -> Iterator[torch.device]:
-    """The device for one job. `wanted` is auto, cpu or cuda."""
+    """Claim the device for one job. `wanted` is auto, cpu or cuda."""
     if wanted == "cpu" or not torch.cuda.is_available():
         if wanted == "cuda":
             raise InputError("device: cuda was asked for, but torch finds no GPU")
@@ -71,6 +71,6 @@ def claim_device(wanted: str, jobs_per_gpu: int) -> Iterator[torch.device]:
 
 
 def _forbid_tf32() -> None:
-    """By default cuDNN rounds to 10 bits, so an LSTM would be less precise than its rivals."""
+    """Stop cuDNN's rounding to 10 bits, which would make an LSTM less precise than its rivals."""
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # holds even if a user's model sets those again

@@ -60,7 +60,7 @@ def _check_holds_all(optimizer: Any, system: nn.Module) -> None:
 
 
 class Schedule:
-    """Is told of each update, epoch and validation, and cuts the rates on a plateau."""
+    """A schedule is told of each update, epoch and validation, and cuts the rates on a plateau."""
 
     def __init__(self, optimizer: Optimizer, settings: BaseRunSettings) -> None:
         self.optimizer, self.settings = optimizer, settings

@@ -14,7 +14,7 @@ from dcrf_bench.training.progress import Progress, TrainingRun
 
 
 class System(nn.Module):
-    """It is built as `Class(settings)`, and sees only the settings that its row reads.
+    """A system is built as `Class(settings)`, and sees only the settings that its row reads.
 
     A network keeps its temporal module, objective and decoder in `temporal`.
     """
@@ -38,7 +38,7 @@ class System(nn.Module):
         """Take over the weights of the system that its row starts from."""
         self.load_state_dict(self.state_dict() | weights)
 
-    def prepare(self, songs: Sequence[Any]) -> None:
+    def prepare(self, songs: Sequence[Any], /) -> None:
         """Count what it needs from the training songs, before it is fitted."""
 
     def fit(self, run: TrainingRun) -> Progress:

@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.01
 
 
 class HiddenMarkovModel(NamedTuple):
-    """It starts in each state equally often."""
+    """This chain starts in each state equally often."""
 
     moves: Tensor  # (states, states)
     emissions: Tensor  # (symbols, states)

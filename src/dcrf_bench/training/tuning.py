@@ -43,7 +43,7 @@ def propose(
     count: int,
     direction: Direction = "maximize",
 ) -> list[Point]:
-    """The next points to try. The first of all is the untuned one, if there is one.
+    """Return the next points to try. The first of all is the untuned one, if there is one.
 
     None comes twice, so there are fewer than `count` once the whole numbers are used up.
     """
@@ -67,7 +67,7 @@ def propose(
 def _nearest_untried(
     space: Mapping[str, IntDistribution], start: Point, tried: Sequence[Point]
 ) -> Point | None:
-    """Near, since the sampler expects a good score there. Asking it again might never end."""
+    """Find an untried point near the sampler's, since asking it again might never end."""
     waiting, passed = deque([start]), []
     while waiting:
         point = waiting.popleft()

@@ -7,7 +7,7 @@ from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.task import Task
 from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows, own_roles
 
-columns, features, training = on_first_use(__package__, "columns features report training")
+columns, features, training = on_first_use(__package__, "columns features training")
 
 
 class ModelSettings(ModuleSettings):

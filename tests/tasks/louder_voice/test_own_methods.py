@@ -28,7 +28,7 @@ from tests.studies import run_study, small_config, small_study, write_custom
 
 PAGE = (Path(__file__).parents[3] / "docs/models.md").read_text(encoding="utf-8")
 _, CRF, _, YIN, OPTIMISER = re.findall("```python\n(.*?)```", PAGE, re.S)
-_, OF_CRF, OF_YIN = map(yaml.safe_load, re.findall("```yaml\n(.*?)```", PAGE, re.S))
+_, OF_CRF, _, OF_YIN = map(yaml.safe_load, re.findall("```yaml\n(.*?)```", PAGE, re.S))
 ONLY_MINE = {"modules": {"grid": {"model.temporal": ["mine"]}}}
 PLAIN = """
 import numpy as np

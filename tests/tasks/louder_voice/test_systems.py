@@ -11,7 +11,7 @@ from dcrf_bench.tasks.louder_voice.mixing import Mixture, mix
 from dcrf_bench.tasks.louder_voice.settings import ModelSettings
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.tasks.louder_voice.task import TASK
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.training.system import build_system
 from tests.paper import RunSettings
 from tests.songs import CPU, TRAIN, VALIDATION, small_settings, train
@@ -54,7 +54,7 @@ def test_sequence_losses_equal_enumeration():
     """There are 13 states, so the first and the last have one pitch class."""
     torch.manual_seed(0)
     chain, labels = (
-        Chain(torch.randn(1, 3, 13), torch.randn(13, 13)),
+        ChainBatch(torch.randn(1, 3, 13), torch.randn(13, 13)),
         torch.tensor([12, INACTIVE, 1]),
     )
     paths = torch.tensor(list(itertools.product(range(13), repeat=3)))

@@ -37,7 +37,7 @@ class Harmonics(nn.Module):
 
 
 class Nearby(nn.Module):
-    """Adds to each semitone what its neighbours in time and pitch hold."""
+    """This layer adds to each semitone what its neighbours in time and pitch hold."""
 
     def __init__(self, units: int, frames_apart: int) -> None:
         super().__init__()

@@ -65,9 +65,8 @@ class StagedTracker(Tracker):
 class NetworkTracker(StagedTracker):
     """A task's subclass names its front end, and the facts of it below."""
 
-    built_in: ClassVar[
-        type[nn.Module]
-    ]  # from `spectrum.powers` to (batch * voices, frames, states)
+    # From `spectrum.powers` to (batch * voices, frames, states).
+    built_in: ClassVar[type[nn.Module]]
     context: ClassVar[int]  # frames to each side that can move a score
     outputs: ClassVar[dict[int, list[int]]] = {1: [0]}  # those that each number of voices uses
 

@@ -53,7 +53,7 @@ def count(
 
 
 def _onset_groups(onsets: np.ndarray, frames: int, frame_rate: float) -> np.ndarray:
-    """An onset lies between two frames, so the nearest frames are half a hop from it."""
+    """Group the frames by their distance from an onset, which lies between two frames."""
     edges = np.concatenate([[-np.inf], onsets - 0.5, [np.inf]])
     places = np.arange(frames)
     following = np.searchsorted(edges, places)

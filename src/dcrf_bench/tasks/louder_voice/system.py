@@ -14,14 +14,14 @@ from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.training.system import System
 
 if TYPE_CHECKING:
-    from dcrf_bench.temporal.chain import Chain
+    from dcrf_bench.temporal.chain import ChainBatch
 
 MADE_UP_TUNE = (57, 62)  # A3 and D4, for half of a made-up batch each
 REFERENCE_OCTAVE = 100 / 36  # above C1; only sets the scale of `power_of`
 
 
 class PitchClassSystem(System):
-    """Names a pitch class in each frame.
+    """Such a system names a pitch class in each frame.
 
     By default it gives log-probabilities (batch, frames, 12), and answers with their maximum.
     """
@@ -42,7 +42,7 @@ class PitchClassSystem(System):
         """Return the pitch class of each state of its chain or temporal module."""
         raise NotImplementedError
 
-    def chain(self, batch: Batch) -> "Chain":
+    def chain(self, batch: Batch) -> "ChainBatch":
         """Return the batch as a chain, if the system has one."""
         raise NotImplementedError
 

@@ -53,6 +53,6 @@ class SpeechData(TrainingData):
         return len(utterance) >= POSITIONS * phones
 
 
-def load(settings: SpeechSettings, songs: SongFiles, device: torch.device) -> SpeechData:
+def load(settings: SpeechSettings, speakers: SongFiles, device: torch.device) -> SpeechData:
     """Load the speakers. They stay on the CPU, where the graphs are searched."""
-    return SpeechData(settings, songs.train, songs.validation)
+    return SpeechData(settings, speakers.train, speakers.validation)

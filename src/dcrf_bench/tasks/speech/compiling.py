@@ -34,7 +34,7 @@ class Compiler:
         self._phone_of = {label: pair for pair, label in self._phone_labels.items()}
 
     def of_transcript(self, words: Sequence[str], tying: np.ndarray) -> StateGraph:
-        """Every way to say these words, with any silence between them."""
+        """Build the graph of every way to say these words, with any silence between them."""
         labels = (self._word_labels[word] for word in words)
         arcs = [(place, place + 1, label, label, 0) for place, label in enumerate(labels)]
         return self._graph(self._fst(arcs, {len(arcs): 0}), tying)
@@ -43,7 +43,7 @@ class Compiler:
         return self._graph(self.fst.compile(grammar_text(ngrams, self.words)), tying)
 
     def _of_lexicon(self, lexicon: Mapping[str, Sequence[Sequence[str]]]) -> Fst:
-        """L: phones in, words out. Each word leaves state 0 and returns to it."""
+        """Build L, from phones to words. Each word leaves state 0 and returns to it."""
         arcs = [(0, 0, _label(self._phone_labels, (SILENCE, NO_WORD)), EPSILON, 0.0)]
         arcs.append((0, 0, BACK_OFF, BACK_OFF, 0))
         homophones = Counter[tuple[str, ...]]()
@@ -62,7 +62,7 @@ class Compiler:
         return fst
 
     def _graph(self, grammar: Fst, tying: np.ndarray) -> StateGraph:
-        """`tying[left, phone, right]` has the tied state at each position of that triphone."""
+        """Compose a grammar's graph. `tying[left, phone, right]` has that triphone's states."""
         phones = self.fst.compose(self._lexicon, grammar)
         self.fst.determinize_star(phones, _EXACTLY)
         triphones, contexts = self.fst.compose_context([BACK_OFF], 3, 1, phones)
@@ -76,7 +76,7 @@ class Compiler:
     def _with_states(
         self, triphones: Fst, contexts: list[list[int]], tying: np.ndarray
     ) -> tuple[Fst, dict[int, Meaning]]:
-        """H: each triphone's arc becomes one for each of its tied states."""
+        """Apply H, by which each triphone's arc becomes one for each of its tied states."""
         labels: dict[Meaning, int] = {}
         arcs, spare = [], triphones.num_states
         for source, target, label, cost in self._arcs(triphones):
@@ -95,7 +95,7 @@ class Compiler:
         return self._fst(arcs, self._finals(triphones), triphones.start), meanings
 
     def _without_back_off(self, fst: Fst) -> Fst:
-        """Its label kept the histories apart while the graph was made deterministic."""
+        """Drop the label that kept the histories apart while the graph was made deterministic."""
         arcs = []
         for source, target, label, cost in self._arcs(fst):
             kept = EPSILON if label == BACK_OFF else label

@@ -23,7 +23,7 @@ class Weights(NamedTuple):
 
 
 class Decoder:
-    """Scores some utterances once, to decode them in several ways."""
+    """A decoder scores some utterances once, to decode them in several ways."""
 
     @torch.no_grad()
     def __init__(self, system: Recogniser, utterances: Sequence[Utterance]) -> None:
@@ -31,7 +31,7 @@ class Decoder:
         self.scores = [system.scores(utterance) for utterance in utterances]
 
     def paths(self, graph: StateGraph, weights: Weights) -> Iterator[Tensor]:
-        """Exact: no path is pruned."""
+        """Yield each utterance's best path. The search is exact, and prunes nothing."""
         chain = graph.chain(self.system.stay, *weights)
         for scores in self.scores:
             yield viterbi(scores.index_select(1, graph.tied_states)[None], **chain)[0]
@@ -41,31 +41,31 @@ class Decoder:
         return [self.system.compiler.words[word] for word in ended if word != NO_WORD]
 
     def error_rate(self, graph: StateGraph, weights: Weights) -> float:
-        heard = (self.words(graph, path) for path in self.paths(graph, weights))
+        recognised = (self.words(graph, path) for path in self.paths(graph, weights))
         said = [utterance.words for utterance in self.utterances]
-        errors = sum(sum(count_errors(*pair).values()) for pair in zip(said, heard, strict=True))
+        errors = sum(sum(count_errors(*pair).values()) for pair in zip(said, recognised, strict=True))
         return errors / sum(map(len, said))
 
     def best_weights(
         self, graph: StateGraph, lm_weights: Sequence[float], penalties: Sequence[float]
     ) -> tuple[Weights, float]:
-        """With their word error rate. Of equals, the first penalty and then weight is taken."""
+        """Return the weights with the least word error rate, and that rate. The first wins ties."""
         grid = (Weights(weight, penalty) for penalty, weight in product(penalties, lm_weights))
         return min(((each, self.error_rate(graph, each)) for each in grid), key=lambda x: x[1])
 
     def validate(self, settings: DecodingSettings) -> tuple[Weights, float]:
-        """The short search by which epochs and trials are chosen."""
+        """Run the short search of weights by which epochs and trials are chosen."""
         graph = self.system.decoding_graph("arpa")
         return self.best_weights(graph, settings.lm_weights, settings.word_penalties[:1])
 
 
-def count_errors(said: Sequence[str], heard: Sequence[str]) -> dict[str, int]:
-    """The fewest edits that turn one into the other.
+def count_errors(said: Sequence[str], recognised: Sequence[str]) -> dict[str, int]:
+    """Count the fewest edits that turn one list of words into the other.
 
     >>> count_errors("a b c d e f".split(), "b c x e f g".split())
     {'substitutions': 1, 'deletions': 1, 'insertions': 1}
     """
     from rapidfuzz.distance import Levenshtein  # of the extra `speech`
 
-    edits = Counter(edit.tag for edit in Levenshtein.editops(said, heard))
+    edits = Counter(edit.tag for edit in Levenshtein.editops(said, recognised))
     return {name: edits[tag] for tag, name in EDITS.items()}

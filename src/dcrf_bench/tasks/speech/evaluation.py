@@ -85,9 +85,9 @@ def _frames(decoder: Decoder, graph: StateGraph, path: Tensor) -> Frames:
     }
 
 
-def timed_steps(system: Recogniser, settings: SpeechSettings, song: Path) -> TimedSteps:
+def timed_steps(system: Recogniser, settings: SpeechSettings, file: Path) -> TimedSteps:
     """Decode one speaker. The search is exact, so any weights take as long."""
-    speaker, graph = Speaker(song), system.decoding_graph("arpa")
+    speaker, graph = Speaker(file), system.decoding_graph("arpa")
     utterances = speaker.utterances()
 
     def decode() -> list[list[str]]:

@@ -10,12 +10,12 @@ import soxr
 from dcrf_bench.common.files import replacing
 
 
-def cache(song: str, tracks: list[Any], features: dict[str, Any], path: Path) -> None:
-    """The audio itself is kept, since training plays it at several speeds."""
+def cache(speaker: str, tracks: list[Any], features: dict[str, Any], path: Path) -> None:
+    """Store a speaker's audio itself, since training plays it at several speeds."""
     waves = [soxr.resample(t.samples, t.sample_rate, features["sample_rate"]) for t in tracks]
     audio = np.concatenate(waves)
     text = {
-        "speaker": song,
+        "speaker": speaker,
         "transcripts": [(track.name, track.words) for track in tracks],
         "language": {"lexicon": tracks[0].lexicon, "ngrams": tracks[0].ngrams},
     }

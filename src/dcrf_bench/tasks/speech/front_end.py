@@ -24,19 +24,19 @@ def filter_banks(audio: np.ndarray) -> Tensor:
 
 
 def mfccs(banks: Tensor) -> Tensor:
-    """Cepstra with their first and second slopes, as (frames, MFCCS)."""
+    """Return the cepstra with their first and second slopes, as (frames, MFCCS)."""
     cepstra = torch.from_numpy(scipy.fft.dct(banks.numpy(), norm="ortho")[:, :CEPSTRA])
     return torch.cat([cepstra, slopes := _slopes(cepstra), _slopes(slopes)], dim=1)
 
 
 def normalised(utterances: Sequence[Tensor]) -> list[Tensor]:
-    """To mean 0 and variance 1 over all that one speaker says. That takes no transcript."""
+    """Scale to mean 0 and variance 1 over all that one speaker says, with no transcript."""
     deviation, mean = torch.std_mean(torch.cat(list(utterances)), dim=0, correction=0)
     return [(frames - mean) / (deviation + 1e-3) for frames in utterances]
 
 
 def _slopes(frames: Tensor) -> Tensor:
-    """Of a line through five frames."""
+    """Return the slope of a line through each five frames."""
     wide = frames[torch.arange(-2, len(frames) + 2).clamp(0, len(frames) - 1)]
     return (wide[3:-1] - wide[1:-3] + 2 * (wide[4:] - wide[:-4])) / 10
 

@@ -13,7 +13,7 @@ EPSILON, BACK_OFF, FIRST_LABEL = 0, 1, 2
 
 
 def grammar_text(ngrams: Sequence[Ngram], words: Sequence[str]) -> str:
-    """In OpenFst's text format. The words are numbered from FIRST_LABEL."""
+    """Write the n-grams in OpenFst's text format, with words numbered from FIRST_LABEL."""
     import kaldilm  # of the extra `speech`, which the settings ask for by name
 
     # Words go by their numbers, so that no spelling can trouble its parser.
@@ -28,7 +28,7 @@ def grammar_text(ngrams: Sequence[Ngram], words: Sequence[str]) -> str:
 
 @contextmanager
 def _only_warnings(log: Path) -> Iterator[None]:
-    """Its C++ tells of every section that it reads, and has no switch for that."""
+    """Hide kaldilm's line for every section that it reads, which it has no switch for."""
     with log.open("w+") as file, os.fdopen(os.dup(2), "w") as terminal:
         os.dup2(file.fileno(), 2)
         try:

@@ -18,7 +18,7 @@ Meaning = tuple[int, int, int]  # of a label: its tied state, its phone, and the
 
 @dataclass(frozen=True)
 class StateGraph:
-    """Its first arcs are the states' loops. A cost is less the language model's log probability."""
+    """The first arcs are the states' loops. A cost is a negative log probability of words."""
 
     tied_states: Tensor  # for each state: the model's output that scores it
     phones: Tensor
@@ -37,7 +37,7 @@ class StateGraph:
         finals: Mapping[int, float],
         meanings: Mapping[int, Meaning],
     ) -> Self:
-        """An acceptor has its labels on arcs. Those with one label and target become one state."""
+        """Move an acceptor's labels from arcs to states: one for each label and target."""
         states: dict[tuple[int, int], int] = {}
         onward: dict[int, dict[int, float]] = defaultdict(dict)
         for source, target, label, cost in arcs:
@@ -58,7 +58,7 @@ class StateGraph:
         return len(self.tied_states)
 
     def chain(self, stay: Tensor, lm_weight: float = 1, penalty: float = 0) -> dict[str, Any]:
-        """The layer's arguments. `stay` is the probability of each tied state's loop."""
+        """Return the layer's arguments. `stay` is the probability of each tied state's loop."""
         stay = stay.cpu()[self.tied_states]
         leave = (1 - stay).log() - penalty * (self.words != NO_WORD)
         moves = (leave[self.sources] - lm_weight * self.costs)[len(self) :]

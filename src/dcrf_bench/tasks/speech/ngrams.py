@@ -10,7 +10,7 @@ Ngram = tuple[Sequence[str], float, float]  # words, log10 probability, log10 ba
 
 
 def unigram(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str] = ()) -> list[Ngram]:
-    """Each word of the sentences and of the vocabulary is counted once more than it is said."""
+    """Estimate a unigram, in which each word is counted once more than it is said."""
     counts = Counter(word for sentence in sentences for word in (*sentence, END))
     counts.update({*counts, *vocabulary} - {START})
     shares = ((word, counts[word] / counts.total()) for word in sorted(counts))
@@ -18,7 +18,7 @@ def unigram(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str] = ()) 
 
 
 def bigram(sentences: Sequence[Sequence[str]], vocabulary: Iterable[str] = ()) -> list[Ngram]:
-    """Interpolated as by Witten and Bell, which has nothing to tune."""
+    """Estimate a bigram, interpolated as by Witten and Bell, which has nothing to tune."""
     alone = {words[0]: logarithm for words, logarithm, _ in unigram(sentences, vocabulary)}
     pairs = Counter(pair for sentence in sentences for pair in pairwise((START, *sentence, END)))
     seen, kinds = Counter(first for first, _ in pairs.elements()), Counter(a for a, _ in pairs)

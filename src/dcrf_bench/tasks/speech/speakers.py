@@ -32,7 +32,7 @@ class Speaker:
         self.transcripts = {name: tuple(words) for name, words in text["transcripts"]}
 
     def utterances(self, speed: float = 1.0) -> list[Utterance]:
-        """At another speed, pitch and formants move too, as if someone else were speaking."""
+        """Return the utterances at a speed. Pitch and formants move too, as in another voice."""
         played = (soxr.resample(wave, speed, 1) if speed != 1 else wave for wave in self.waves)
         banks = [front_end.filter_banks(wave) for wave in played]
         features = map(front_end.normalised, (banks, [front_end.mfccs(each) for each in banks]))

@@ -25,7 +25,7 @@ CROSSING, UNISON, BESIDE_A_REST = -4.0, -2.0, -1.0  # first scores of two neighb
 
 
 class Across(nn.Module):
-    """Adds to each semitone what all others hold, weighed by their interval to it."""
+    """This layer adds to each semitone what all others hold, weighed by their interval to it."""
 
     def __init__(self, units: int, kinds: int = 8) -> None:
         super().__init__()

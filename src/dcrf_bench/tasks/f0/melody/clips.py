@@ -23,7 +23,7 @@ class Clips(NamedTuple):
     backings: list[np.ndarray]  # likewise at RMS 1
 
     def save(self, path: Path) -> None:
-        """A lead's backing must be among `backings`."""
+        """Write the song to a file. A lead's backing must be among `backings`."""
         places = {id(backing): place for place, backing in enumerate(self.backings)}
         arrays = {f"backing{place}": backing for place, backing in enumerate(self.backings)}
         for place, lead in enumerate(self.leads):

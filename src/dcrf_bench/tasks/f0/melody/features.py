@@ -13,7 +13,7 @@ from dcrf_bench.tasks.f0.variation import at_unit_level
 
 
 def cache(song: str, tracks: list[Recording], features: dict[str, Any], path: Path) -> None:
-    """Each labelled track is a lead. Its backing is the next that is listed, or else the last."""
+    """Store each labelled track as a lead, with the next listed backing or else the last."""
     for track in tracks:
         check_recordings([track])
     waves = [at_unit_level(soxr.resample(each.samples, each.sample_rate, RATE)) for each in tracks]

@@ -8,7 +8,7 @@ from dcrf_bench.tasks.louder_voice.mixing import Batch
 from dcrf_bench.tasks.louder_voice.settings import RunSettings
 from dcrf_bench.tasks.louder_voice.system import cross_entropy
 from dcrf_bench.tasks.louder_voice.systems.hmm import PitchHmm
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.training.fitting import fine_tuning
 from dcrf_bench.training.progress import Progress, TrainingRun
 from dcrf_bench.training.system import count_parameters
@@ -62,18 +62,18 @@ class SequenceTrained(DnnHmm):
             min=1
         )
 
-    def sequence_loss(self, chain: Chain, states: Tensor) -> Tensor:
+    def sequence_loss(self, chain: ChainBatch, states: Tensor) -> Tensor:
         raise NotImplementedError
 
 
 class Mmi(SequenceTrained):
-    def sequence_loss(self, chain: Chain, states: Tensor) -> Tensor:
+    def sequence_loss(self, chain: ChainBatch, states: Tensor) -> Tensor:
         every_state = torch.arange(self.states, device=states.device)
         return chain.mmi_loss(chain.only((states == INACTIVE) | (states == every_state)))
 
 
 class Smbr(SequenceTrained):
-    def sequence_loss(self, chain: Chain, states: Tensor) -> Tensor:
+    def sequence_loss(self, chain: ChainBatch, states: Tensor) -> Tensor:
         """Count a frame as wrong only if its pitch class is."""
         classes = self.state_classes
         return chain.smbr_loss((states != INACTIVE) & (classes[states] != classes))

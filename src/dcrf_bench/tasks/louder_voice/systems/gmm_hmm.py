@@ -10,7 +10,7 @@ from torch import Tensor
 from dcrf_bench.tasks.louder_voice.mixing import Batch
 from dcrf_bench.tasks.louder_voice.settings import RunSettings
 from dcrf_bench.tasks.louder_voice.systems.hmm import PitchHmm
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.training import checkpoints
 from dcrf_bench.training.gaussians import Gaussians, statistics_of
 from dcrf_bench.training.progress import Progress, TrainingRun
@@ -107,7 +107,7 @@ def baum_welch(
         scores, shares = gaussians(frames := batch.flatten(0, 1))
         with torch.enable_grad():
             by_item = scores.requires_grad_().T.unflatten(0, batch.shape[:2])
-            totals = Chain(by_item, transitions, lengths=lengths, start=log_start).log_total()
+            totals = ChainBatch(by_item, transitions, lengths=lengths, start=log_start).log_total()
             occupancy, moved = torch.autograd.grad(totals.sum(), (scores, transitions))
         statistics += statistics_of(frames, shares, occupancy)
         likelihood += totals.detach().double().sum().item()

@@ -13,7 +13,7 @@ from dcrf_bench.tasks.louder_voice.settings import RunSettings
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.tasks.louder_voice.system import PitchClassSystem
 from dcrf_bench.tasks.louder_voice.systems.crf_network import counted
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 
 
 class PitchHmm(PitchClassSystem):
@@ -51,10 +51,10 @@ class PitchHmm(PitchClassSystem):
     def state_classes(self) -> Tensor:
         return self.pitches % 12
 
-    def chain(self, batch: Batch) -> Chain:
+    def chain(self, batch: Batch) -> ChainBatch:
         scores = self.acoustic_scale * self.log_likelihoods(batch)
         scores = scores.masked_fill(self.frames == 0, -torch.inf)
-        return Chain(scores, self.log_transitions, lengths=batch.lengths)
+        return ChainBatch(scores, self.log_transitions, lengths=batch.lengths)
 
     def predict(self, batch: Batch) -> Tensor:
         decoder = "viterbi" if self.decoder == "own" else self.decoder

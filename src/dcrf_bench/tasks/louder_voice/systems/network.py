@@ -15,7 +15,7 @@ from dcrf_bench.temporal.layers import linear
 from dcrf_bench.temporal.stage import NO_LABEL, States, TemporalStage
 
 if TYPE_CHECKING:
-    from dcrf_bench.temporal.chain import Chain
+    from dcrf_bench.temporal.chain import ChainBatch
 
 # Keeps the loss and its gradient finite where a class gets no probability at all.
 FLOOR = 1e-8
@@ -23,7 +23,7 @@ LABELS = "states", "classes", "pitches", "bins"
 
 
 class FrontEnd(nn.Module):
-    """Computes `Conv1d(1, 1, 2 * bins - 1, padding="same")` as a much faster Toeplitz product.
+    """This is `Conv1d(1, 1, 2 * bins - 1, padding="same")`, as a much faster Toeplitz product.
 
     It has no bias: every temporal module ignores or absorbs a constant added to all bins.
     """
@@ -40,7 +40,7 @@ class FrontEnd(nn.Module):
 
 
 class PitchClassPooling(nn.Module):
-    """Takes the maximum over the bins of a semitone and over octaves. Bin 0 is a C."""
+    """This takes the maximum over the bins of a semitone and over octaves. Bin 0 is a C."""
 
     semitones: Tensor  # (bins,): above bin 0
     members: Tensor  # (12, most bins in a class)
@@ -91,7 +91,7 @@ class StagedSystem(PitchClassSystem):
     def has_decoder(self) -> bool:
         return self.temporal.has_decoder
 
-    def chain(self, batch: Batch) -> "Chain":
+    def chain(self, batch: Batch) -> "ChainBatch":
         return self.temporal.chain(self.inputs(batch), batch.lengths)
 
     def log_probabilities(self, batch: Batch) -> Tensor:

@@ -19,7 +19,7 @@ def semitones(features: FeatureSettings) -> int:
 
 
 class Template(nn.Module):
-    """Has a weight for each distance in bins from a pitch, and gives them as (semitones, bins)."""
+    """A template has a weight for each distance from a pitch, and gives (semitones, bins)."""
 
     def __init__(self, features: FeatureSettings, start: Tensor) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ def noise(features: FeatureSettings) -> Tensor:
 
 
 class VoiceScores(nn.Module):
-    """Maps spectra to scores (voices, batch, frames, semitones), the upper voice first.
+    """This maps spectra to scores (voices, batch, frames, semitones), the upper voice first.
 
     In a frame, a pair of pitches scores the evidence for each plus a score for their interval.
     A voice's scores are those of the pairs, with the other voice summed out.
@@ -89,7 +89,7 @@ def _support(other_voice: Tensor, pairs: Tensor) -> Tensor:
 
 
 class Gate(nn.Module):
-    """Tells which of two streams has more energy."""
+    """The gate tells which of two streams has more energy."""
 
     def __init__(self, features: FeatureSettings, harmonic: bool) -> None:
         super().__init__()

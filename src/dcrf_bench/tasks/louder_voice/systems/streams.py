@@ -48,7 +48,7 @@ class Streams(PitchClassSystem):
         return _log_classes(torch.lerp(streams[1], streams[0], upper_share))
 
     def loss(self, batch: Batch) -> Tensor:
-        """One stream must explain a whole segment, which is what makes the two take sides."""
+        """Let one stream explain a whole segment, which is what makes the two take sides."""
         streams, energies = self.track(batch.spectra, batch.lengths)
         if self.gate is None or energies is None:
             return _segment_losses(streams[0], batch.classes).mean()
@@ -101,7 +101,7 @@ class FrameTracker(nn.Module):
 
 
 class LstmStreams(nn.Module):
-    """Corrects the scores and does not replace them, so that a state stays a pitch for the gate."""
+    """The LSTM only corrects the scores, so that a state stays a pitch for the gate."""
 
     def __init__(self, settings: RunSettings, voices: int, states: int) -> None:
         super().__init__()
@@ -110,8 +110,8 @@ class LstmStreams(nn.Module):
         self.output = nn.Parameter(torch.zeros(voices * states, 2 * units))
 
     def forward(self, scores: list[Tensor], lengths: Tensor | None) -> list[Tensor]:
-        heard = torch.cat([voice.softmax(dim=-1) for voice in scores], dim=-1)
-        corrections = linear(read_both_ways(self.lstm, heard, lengths), self.output)
+        inputs = torch.cat([voice.softmax(dim=-1) for voice in scores], dim=-1)
+        corrections = linear(read_both_ways(self.lstm, inputs, lengths), self.output)
         parts = zip(scores, corrections.chunk(len(scores), dim=-1), strict=True)
         return [(voice + correction).softmax(dim=-1) for voice, correction in parts]
 

@@ -9,9 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dcrf_bench.tasks.speech.batches import SpeechData
 from dcrf_bench.tasks.speech.front_end import BANDS
-from dcrf_bench.tasks.speech.settings import (
-    NetworkSettings,
-)
+from dcrf_bench.tasks.speech.settings import NetworkSettings
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.tasks.speech.systems.gmm import Triphone
 from dcrf_bench.tasks.speech.systems.recogniser import Recogniser
@@ -24,7 +22,7 @@ LOWER_DELAYS, UPPER_DELAYS = (1, 1, 2), (3, 3)
 
 
 class DelayLayer(nn.Module):
-    """Mixes in the steps `delay` before and after its own."""
+    """This layer mixes in the steps `delay` before and after its own."""
 
     def __init__(self, own: NetworkSettings, delay: int) -> None:
         super().__init__()

@@ -28,9 +28,9 @@ class Monophone(Recogniser):
     def own(self) -> MonophoneSettings:
         return self.settings.monophone
 
-    def prepare(self, songs: Sequence[Speaker]) -> None:
-        said = [words for speaker in songs for words in speaker.transcripts.values()]
-        self.build_untied(songs[0].language | {"transcripts": said})
+    def prepare(self, speakers: Sequence[Speaker]) -> None:
+        said = [words for speaker in speakers for words in speaker.transcripts.values()]
+        self.build_untied(speakers[0].language | {"transcripts": said})
 
     def build(self, text: Tensor, tying: Tensor, stay: Tensor) -> None:
         super().build(text, tying, stay)

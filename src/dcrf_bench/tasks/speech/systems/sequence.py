@@ -12,7 +12,7 @@ from dcrf_bench.tasks.speech.graph import StateGraph
 from dcrf_bench.tasks.speech.ngrams import END
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.tasks.speech.systems.dnn import Dnn, cross_entropy
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.training.fitting import fine_tuning
 from dcrf_bench.training.progress import Progress, TrainingRun
 
@@ -40,13 +40,13 @@ class SequenceTrained(Dnn):
     def sequence_loss(self, scores: Tensor, utterance: Utterance, graph: StateGraph) -> Tensor:
         raise NotImplementedError
 
-    def through(self, graph: StateGraph, scores: Tensor) -> Chain:
+    def through(self, graph: StateGraph, scores: Tensor) -> ChainBatch:
         """Return the graph as a chain, in which all but the language model is scaled down."""
         weight, of_states = (
             self.settings.sequence.lm_weight,
             scores.index_select(2, graph.tied_states),
         )
-        return Chain(of_states, gamma=weight, **graph.chain(self.stay, weight))
+        return ChainBatch(of_states, gamma=weight, **graph.chain(self.stay, weight))
 
 
 class DnnMmi(SequenceTrained):
