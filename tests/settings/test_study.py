@@ -5,10 +5,9 @@ import yaml
 from snakemake.utils import update_config
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.catalogue import own_settings
 from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.reference import reference
-from dcrf_bench.tasks.registry import declared_settings, load_study, task_named
+from dcrf_bench.tasks.registry import declared_settings, load_study
 from tests.paper import RunSettings
 
 ROOT = Path(__file__).parents[2]

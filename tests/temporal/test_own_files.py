@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from dcrf_bench.temporal.own_files import files_read, import_model
 from safetensors.torch import save_file
 
 from dcrf_bench.settings.own_models import OwnModel
+from dcrf_bench.temporal.own_files import files_read, import_model
 
 START = """
 import ctypes, os

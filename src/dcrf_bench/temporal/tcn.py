@@ -6,7 +6,7 @@ from dcrf_bench.temporal.layers import candidates
 
 
 class Tcn(nn.Module):
-    """The TCN corrects the scores from `2 ** layers - 1` frames each way. It starts as no module."""
+    """It corrects the scores from `2 ** layers - 1` frames each way, and starts as no module."""
 
     def __init__(self, states: int, units: int, layers: int) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from dcrf_bench.crf import DCRF
 from dcrf_bench.settings.toy import ToyChain
-from dcrf_bench.temporal.chain import Chain
+from dcrf_bench.temporal.chain import ChainBatch
 from dcrf_bench.training.sequences import flips, stays
 
 DECODERS = ("frame", "marginals", "viterbi")
@@ -72,8 +72,8 @@ def study(chain: ToyChain, seed: int) -> Iterator[dict[str, str | float]]:
     symbols, states = true.sample(chain.test_sequences, chain.length)
     emissions, transitions = train_crf(*training, true.emissions.shape)
     models = {
-        "crf": Chain(emissions[symbols], chain.transition_scale * transitions),
-        "true": Chain(true.emissions.log()[symbols], true.moves.log()),
+        "crf": ChainBatch(emissions[symbols], chain.transition_scale * transitions),
+        "true": ChainBatch(true.emissions.log()[symbols], true.moves.log()),
     }
     for name, model in models.items():
         for decoder in DECODERS:

@@ -43,7 +43,9 @@ class Decoder:
     def error_rate(self, graph: StateGraph, weights: Weights) -> float:
         recognised = (self.words(graph, path) for path in self.paths(graph, weights))
         said = [utterance.words for utterance in self.utterances]
-        errors = sum(sum(count_errors(*pair).values()) for pair in zip(said, recognised, strict=True))
+        errors = sum(
+            sum(count_errors(*pair).values()) for pair in zip(said, recognised, strict=True)
+        )
         return errors / sum(map(len, said))
 
     def best_weights(
