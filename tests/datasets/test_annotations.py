@@ -5,7 +5,7 @@ import pytest
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.custom.annotations import read_annotation, summarise
-from dcrf_bench.datasets.custom.values import Hints
+from dcrf_bench.datasets.custom.columns import Hints
 
 TIMES = np.array([0.25, 0.75, 1.25, 1.75, 2.5])
 LABELS = [-1, 69, -1, 60, 62]

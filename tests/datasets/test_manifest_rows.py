@@ -4,8 +4,8 @@ import pytest
 
 from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets.custom.annotations import read_annotation
+from dcrf_bench.datasets.custom.columns import Hints
 from dcrf_bench.datasets.custom.loader import read_manifest
-from dcrf_bench.datasets.custom.values import Hints
 
 HEADER = ["song", "voice", "audio", "annotation"]
 

@@ -5,7 +5,7 @@ import pytest
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.custom.annotations import read_annotation
-from dcrf_bench.datasets.custom.values import Hints
+from dcrf_bench.datasets.custom.columns import Hints
 
 # At 50 ticks a beat and 120 beats a minute, hex 32 is half a second.
 TUNE = "32 904540 32 804500 32 903c40 32 803c00"

@@ -172,8 +172,8 @@ def test_a_number_before_the_phones_is_a_probability(tmp_path, weight):
 
 @pytest.mark.parametrize("weight", ["", "1"])
 def test_digits_may_be_phones(tmp_path, weight):
-    (tmp_path / "a.dic").write_text(f"eux {weight} 2\ndeux {weight} d 2\nty {weight} t 1\n")
-    expected = {"eux": [("2",)], "deux": [("d", "2")], "ty": [("t", "1")]}
+    (tmp_path / "a.dic").write_text(f"eux {weight} 2\nty {weight} t 1\nunits {weight} 7 8 2\n")
+    expected = {"eux": [("2",)], "ty": [("t", "1")], "units": [("7", "8", "2")]}
     assert read_lexicon(tmp_path / "a.dic") == expected
 
 

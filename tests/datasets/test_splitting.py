@@ -34,7 +34,7 @@ def test_lists_override_the_default_and_a_tune_stays_whole(lists, expected):
 
 @pytest.mark.parametrize("lists", [{"test": "g"}, {"test": "g", "train": "h"}])
 def test_a_list_that_parts_a_tune_is_refused(lists):
-    with pytest.raises(InputError, match=r"split\.test has g without h"):
+    with pytest.raises(InputError, match=r"split\.test: it has g without h"):
         split(**lists)
 
 

@@ -11,12 +11,14 @@ from dcrf_bench.cli import main
 from dcrf_bench.datasets import bach10
 from dcrf_bench.datasets.checks.agreement import TrackedPitch, misfit
 from dcrf_bench.datasets.labels import from_notes
+from dcrf_bench.datasets.tracks import loader_of
 from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.settings.run import DatasetSettings
 from tests.fixtures import compute_song
 from tests.studies import run_study, small_study, write_custom
 
 CONFIG = "study: mine\ndataset: {name: custom, root: recordings/manifest.csv}\n"
+ONE_RUN = {"modules": {"grid": {"model.temporal": ["none"]}}}
 
 
 @pytest.fixture
@@ -128,12 +130,11 @@ def test_low_confidence_is_a_rest_and_the_report_says_what_was_taken(folder, cap
     crepe = {"time": times, "frequency": hz, "confidence": np.where(sounding, 0.9, 0.03)}
     pd.DataFrame(crepe).round(3).to_csv(folder / "0-0.csv", index=False)
 
-    def active(**dataset):
-        results = run_study(small_study(dataset={"root": str(folder.absolute())} | dataset))
-        return results.items.query("split == 'test' and target == 'high'").active.iloc[0], results
-
-    assert active(least_confidence=0)[0] == 150
-    frames, results = active()
+    every_row = DatasetSettings(name="custom", root=str(folder), least_confidence=0)
+    track, _ = loader_of(every_row).read_song(every_row, "one", 16_000)
+    assert track.notes.exactly_at(times).all()
+    results = run_study(small_study(dataset={"root": str(folder.absolute())}, experiments=ONE_RUN))
+    frames = results.items.query("split == 'test' and target == 'high'").active.iloc[0]
     assert frames == pytest.approx(100, abs=5)
     assert "a confidence under 0.5 is a rest" in capsys.readouterr().out
     main(["report", str(results.folder), "report"])

@@ -37,9 +37,8 @@ def release(dataset: DatasetSettings) -> str:
 def list_songs(dataset: DatasetSettings) -> list[Song]:
     songs = []
     for folder in _song_folders(dataset):
-        number = folder.name[:2]
-        tracks = [stem.entry() for stem in _stems(folder, dataset)]
-        songs.append(Song(folder.name, _SAME_TUNE.get(number, number), tracks))
+        tune = _SAME_TUNE.get(folder.name[:2], folder.name[:2])
+        songs.append(Song(folder.name, tune, [stem.entry() for stem in _stems(folder, dataset)]))
     return songs
 
 

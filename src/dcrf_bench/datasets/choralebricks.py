@@ -3,7 +3,6 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -55,25 +54,16 @@ _WRONG_F0_IN_1_0 = ("Vulpius_ChristusDerIstMeinLeben", "04_bar")
 _log = logging.getLogger(__name__)
 
 
-class _Listed(NamedTuple):
-    voice: Voice
-    instrument: str
-    audio: Path
-    labels: Path
-
-
 def release(dataset: DatasetSettings) -> str:
     version = _top_folder(dataset) / "VERSION"
     if version.is_file():
         return version.read_text(encoding="utf-8-sig", errors="replace").strip()
-    return "1.0.x" if "voice" in _track_table(dataset, "notes").columns else "1.1.x"
+    return "1.0.x" if "voice" in _track_table(dataset).columns else "1.1.x"
 
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
-    songs = [
-        Song(song_id, song_id, [stem.entry() for stem in _stems(dataset, song_id)])
-        for song_id in _listed_tracks(dataset, dataset.labels)
-    ]
+    ids = dict.fromkeys(song_id for song_id, *_ in _track_table(dataset).rows.values())
+    songs = [Song(each, each, [stem.entry() for stem in _stems(dataset, each)]) for each in ids]
     played = {track.instrument for song in songs for track in song.tracks}
     # Only a warning: an instrument's name describes a track, but no result depends on it.
     if unknown := sorted(played - set(_INSTRUMENTS.values())):
@@ -95,33 +85,13 @@ def _top_folder(dataset: DatasetSettings) -> Path:
     )
 
 
-def _track_table(dataset: DatasetSettings, labels: str) -> Table:
-    files = "path_audio", "path_notes" if labels == "notes" else "path_f0"
+def _track_table(dataset: DatasetSettings, labels: str = "") -> Table:
+    """Read the list of tracks. The folders cannot be trusted for it, as they have stray files."""
+    files = "path_audio", "path_notes" if (labels or dataset.labels) == "notes" else "path_f0"
     layouts = [("song_id", voice, "instrument", *files) for voice in ("part", "voice")]
-    return read_table(_top_folder(dataset) / TRACK_LIST, *layouts)
-
-
-def _listed_tracks(dataset: DatasetSettings, labels: str) -> dict[str, dict[str, _Listed]]:
-    """Return the tracks by song and name, from the table, since the folders have stray files."""
-    table = _track_table(dataset, labels)
-    songs: dict[str, dict[str, _Listed]] = {}
-    for line, (song_id, voice, instrument, audio, annotation) in table.rows.items():
-        where = f"{table.path}, line {line}"
-        folder = table.path.parent / song_id
-        if not folder.is_dir():
-            raise InputError(f"{where}: there is no folder for the song {song_id!r}")
-        tracks, name = songs.setdefault(song_id, {}), Path(audio).stem
-        if name in tracks:
-            raise InputError(f"{where}: {song_id}/{audio} is listed twice")
-        tracks[name] = _Listed(
-            _voice(voice, where),
-            _INSTRUMENTS.get(instrument.lower(), instrument.lower()),
-            folder / "tracks_normalized" / audio,
-            folder / "annotations" / annotation,
-        )
-    if not songs:
+    if not (table := read_table(_top_folder(dataset) / TRACK_LIST, *layouts)).rows:
         raise InputError(f"{table.path} lists no tracks")
-    return songs
+    return table
 
 
 def _voice(cell: str, where: str) -> Voice:
@@ -134,20 +104,23 @@ def _voice(cell: str, where: str) -> Voice:
 
 
 def _stems(dataset: DatasetSettings, song_id: str) -> list[Stem]:
-    songs = _listed_tracks(dataset, dataset.labels)
-    if song_id not in songs:
-        raise InputError(f"there is no song {song_id!r}. The songs are {', '.join(sorted(songs))}")
-    stems = []
-    for name, track in sorted(songs[song_id].items()):
-        if dataset.labels == "notes":
-            notes = _read_notes(track.labels)
-        elif (song_id, name) == _WRONG_F0_IN_1_0 and release(dataset).startswith("1.0"):
-            _log.warning("%s is known to be wrong in release 1.0: using its notes", track.labels)
-            notes = _read_notes(_listed_tracks(dataset, "notes")[song_id][name].labels)
-        else:
-            notes = _read_f0(track.labels)
-        stems.append(Stem(name, track.voice, track.instrument, track.audio, notes, dataset.labels))
-    return stems
+    table, stems = _track_table(dataset), {}
+    for line, (song, voice, code, audio, labels) in table.rows.items():
+        if song != song_id:
+            continue
+        where, name = f"{table.path}, line {line}", Path(audio).stem
+        if not (folder := table.path.parent / song).is_dir():
+            raise InputError(f"{where}: there is no folder for the song {song!r}")
+        if name in stems:
+            raise InputError(f"{where}: {song}/{audio} is listed twice")
+        read = _read_notes if dataset.labels == "notes" else _read_f0
+        if read is _read_f0 and (song, name) == _WRONG_F0_IN_1_0 and release(dataset)[:3] == "1.0":
+            _log.warning("%s/%s is known to be wrong in release 1.0: using its notes", song, labels)
+            read, labels = _read_notes, _track_table(dataset, "notes").rows[line][-1]
+        instrument = _INSTRUMENTS.get(code.lower(), code.lower())
+        file, notes = folder / "tracks_normalized" / audio, read(folder / "annotations" / labels)
+        stems[name] = Stem(name, _voice(voice, where), instrument, file, notes, dataset.labels)
+    return [stems[name] for name in sorted(stems)]
 
 
 def _read_notes(path: Path) -> Notes:

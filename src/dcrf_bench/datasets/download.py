@@ -44,7 +44,9 @@ def fetch(archive: Archive, folder: Path) -> None:
             )
         shutil.rmtree(scratch, ignore_errors=True)
         try:
-            unpacked = _unpack(_download(archive.url, md5, scratch), archive)
+            scratch.mkdir()
+            _download(archive.url, scratch / "archive.zip")
+            unpacked = _unpack(scratch / "archive.zip", archive)
             (unpacked / _RECEIPT).write_text(md5, encoding="utf-8")
             folder.mkdir(exist_ok=True)
             unpacked.rename(target)
@@ -52,30 +54,13 @@ def fetch(archive: Archive, folder: Path) -> None:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _download(url: str, md5: str, scratch: Path) -> Path:
-    def transfer(_: str, file: str, *__: object) -> None:
-        _transfer(url, file)
-
-    try:  # pooch logs the address that it is given
-        return Path(
-            pooch.retrieve(hidden(url), f"md5:{md5}", "archive.zip", scratch, None, transfer)
-        )
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot download {hidden(url)}: {error}") from None
-    except ValueError as error:
-        raise InputError(
-            f"the download from {hidden(url)} does not match dataset.md5: {error}"
-        ) from None
-
-
-def _transfer(url: str, file: str) -> None:
+def _download(url: str, file: Path) -> None:
+    """Download to a file, and try again after a dropped connection or from a busy server."""
     agent = {"User-Agent": f"dcrf-bench/{version('dcrf-bench')}"}  # Zenodo has refused the default
     get = pooch.HTTPDownloader(progressbar=True, chunk_size=_CHUNK_BYTES, headers=agent)
     for pause in (*_PAUSES, None):
         try:
-            get(url, file, None)
+            get(url, str(file), None)
             return
         except (OSError, ValueError) as error:
             problem = f"cannot download {hidden(url)}: {_cause(error)}"
@@ -97,8 +82,10 @@ def _cause(error: BaseException) -> str:
 
 
 def _unpack(file: Path, archive: Archive) -> Path:
-    """Unpack the zip file, and return the folder in it that has the marker."""
+    """Check and unpack the zip file, and return the folder in it that has the marker."""
     contents, url = file.with_name("contents"), hidden(archive.url)
+    if (md5 := pooch.file_hash(str(file), "md5")) != archive.md5:
+        raise InputError(f"the download from {url} does not match dataset.md5: it has {md5}")
     try:
         with zipfile.ZipFile(file) as packed:
             packed.extractall(contents)

@@ -28,7 +28,7 @@ def read_lexicon(path: Path) -> Lexicon:
     }
     # X-SAMPA has phones such as "1", which show by standing where no probability can.
     rests = [rest for _, rest in entries.values() if len(rest) > 1]
-    symbols = {each for rest in rests for each in (*dropwhile(is_number, rest), rest[-1])}
+    symbols = {each for rest in rests for each in list(dropwhile(is_number, rest)) or rest}
     weighted = all(rest[1:] and _is_probability(rest[0]) for _, rest in entries.values())
     lexicon: Lexicon = {}
     problems = []

@@ -6,6 +6,7 @@ The root is the SoundFont. Each voice has several takes, whose player changes at
 import hashlib
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,6 @@ from dcrf_bench.audio.synthesis.soundfont import SoundFont
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import file_checksum
 from dcrf_bench.datasets import mir1k
-from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.labels import from_f0
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.roots import root_of
@@ -52,7 +52,7 @@ _CHORALES = {
 }
 # These sing only these chorales, which count as one tune, so that no split can share them.
 _KEPT_APART = {mir1k.TEST_SINGERS: (259, 263, 267), mir1k.VALIDATION_SINGERS: (271, 279, 291)}
-_SINGERS_IN_A_SONG = 4
+_SINGERS_VARIABLE, _SINGERS_IN_A_SONG = "MIR1K_PATH", 4
 _MOST_VIBRATO = {"synthesiser": 1.0, "soundfont": 0.4, "singer": 0.8}  # semitones to each side
 _SLOWER = 0.9, 1.45
 
@@ -70,7 +70,7 @@ def release(dataset: DatasetSettings) -> str:
 
 
 def listed_files(root: Path) -> list[Path]:
-    folder = _singers_folder()
+    folder = os.environ.get(_SINGERS_VARIABLE)
     return [root, *(Path(folder).expanduser().glob("*/*") if folder else ())]
 
 
@@ -90,7 +90,7 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
         random = np.random.default_rng(list(source.encode()))
         part = score.parts[VOICES[VOICES.index(track.voice)]]
         notes = perform(part, score.fermatas, tempo, random)
-        cast = _casting(players[track.instrument], _MOST_VIBRATO[track.instrument], random)
+        cast = partial(_cast, players[track.instrument], _MOST_VIBRATO[track.instrument], random)
         audio, midi = play(notes, cast, tempo.recording_seconds, sample_rate, random)
         labels = from_f0(LABEL_SECONDS * np.arange(len(midi)), midi, source)
         recordings.append(
@@ -102,10 +102,8 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
 _Choice = Callable[[float, Generator], Player]  # for a phrase of this mean pitch
 
 
-def _casting(
-    choose: _Choice, vibrato: float, random: Generator
-) -> Callable[[float], tuple[Player, Manner]]:
-    return lambda pitch: (choose(pitch, random), Manner(vibrato, random))
+def _cast(pick: _Choice, vibrato: float, random: Generator, pitch: float) -> tuple[Player, Manner]:
+    return pick(pitch, random), Manner(vibrato, random)
 
 
 def _players(dataset: DatasetSettings, bwv: int) -> dict[str, _Choice]:
@@ -140,16 +138,10 @@ def _songs(dataset: DatasetSettings, chorales: list[int]) -> list[Song]:
     return songs
 
 
-def _singers_folder() -> str | None:
-    return os.environ.get(DATASETS["mir1k"].root_variable or "")
-
-
 def singers_dataset() -> DatasetSettings:
     """Return the settings of the MIR-1K folder that the singers come from."""
-    if not (folder := _singers_folder()):
-        raise InputError(
-            "dataset.singers: name the MIR-1K folder in MIR1K_PATH, or set it to false"
-        )
+    if not (folder := os.environ.get(_SINGERS_VARIABLE)):
+        raise InputError("dataset.singers: name MIR-1K's folder in MIR1K_PATH, or set it to false")
     return DatasetSettings(name="mir1k", root=folder, labels="hertz")
 
 

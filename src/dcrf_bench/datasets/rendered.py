@@ -9,7 +9,6 @@ from dcrf_bench.audio.synthesis import instruments as band
 from dcrf_bench.audio.synthesis.performance import conduct, perform
 from dcrf_bench.audio.synthesis.scores import Voice, corpus_file, read_score
 from dcrf_bench.audio.synthesis.synthesiser import synthesise
-from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import from_notes
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.tracks import Recording, Song
@@ -73,8 +72,6 @@ def list_songs(dataset: DatasetSettings) -> list[Song]:
 
 
 def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
-    if song_id not in _CHORALES:
-        raise InputError(f"there is no song {song_id!r}. The songs are {', '.join(_CHORALES)}")
     score = read_score(*_CHORALES[song_id])
     tempo = conduct(score, _random(f"{song_id}/tempo"))
     recordings = []

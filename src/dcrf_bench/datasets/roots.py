@@ -22,10 +22,9 @@ class Archive(NamedTuple):
 
 def named_root(dataset: DatasetSettings) -> Path | None:
     """Return the folder or file that the user names, or None if it is rendered or downloaded."""
-    entry = DATASETS[dataset.name]
-    if entry.root_variable is None:
+    if (variable := DATASETS[dataset.name].root_variable) is None:
         return None
-    named = dataset.root or os.environ.get(entry.root_variable)
+    named = dataset.root or os.environ.get(variable)
     return root_of(dataset) if named or not hasattr(loader_of(dataset), "DOWNLOAD") else None
 
 

@@ -6,25 +6,16 @@ A speaker takes the place of a song, so that no split shares a speaker with anot
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from dcrf_bench.common.digests import digest
 from dcrf_bench.common.errors import InputError, listed, refuse_rows
+from dcrf_bench.datasets import language
 from dcrf_bench.datasets.labels import NO_NOTES
-from dcrf_bench.datasets.language import (
-    ENDS,
-    NO_WORDS,
-    Lexicon,
-    Ngram,
-    Words,
-    read_arpa,
-    read_lexicon,
-    without_punctuation,
-    word_rows,
-    words_of,
-)
+from dcrf_bench.datasets.language import Lexicon, Ngram, Words, word_rows, words_of
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.stems import Stem
@@ -39,6 +30,7 @@ CREDIT = {
 }
 AUDIO = ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff", ".sph", ".mp4", ".webm"
 TEXT = ".txt", ".lab"
+_IN_NAMES = "Ll", "Lm", "Lo", "Lu", "Mc", "Mn", "Nd", "Pc"  # letters, vowel signs, digits and "_"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,39 +56,38 @@ class Corpus:
 
     def __init__(self, dataset: DatasetSettings) -> None:
         if dataset.labels != "words":
-            raise InputError(
-                f"the dataset {dataset.name!r} has no pitches: it needs `task: speech`"
-            )
+            raise InputError(f"the dataset {dataset.name} has no pitches: it needs `task: speech`")
         root, an4 = root_of(dataset), dataset.name == "an4"
         found, self.without_audio = (list(_read_an4(root)), []) if an4 else _read_own_folder(root)
         texts = root / "etc" if an4 else root
         self.lexicon_file = _only_file(texts, "lexicon", "lexicon*.txt", "*.dic", "*.dict")
         self.arpa_file = _only_file(texts, "ARPA model", "*.arpa", "*.lm")
-        lexicon, ngrams = read_lexicon(self.lexicon_file), read_arpa(self.arpa_file)
-        self.modelled = {words[0] for words, *_ in ngrams if len(words) == 1} - {*NO_WORDS}
+        lexicon = language.read_lexicon(self.lexicon_file)
+        ngrams = language.read_arpa(self.arpa_file)
+        self.modelled = {words[0] for words, *_ in ngrams if len(words) == 1} - {*language.NO_WORDS}
         self.transcripts = [
-            each._replace(words=without_punctuation(each.words, lexicon, self.modelled))
+            each._replace(words=language.without_punctuation(each.words, lexicon, self.modelled))
             for each in found
         ]
         self.spoken = {word for each in self.transcripts for word in each.words}
         used = sorted((self.modelled | self.spoken) & lexicon.keys())
-        self.lexicon, known = {word: lexicon[word] for word in used}, {*used, *ENDS}
+        self.lexicon, known = {word: lexicon[word] for word in used}, {*used, *language.ENDS}
         self.ngrams = [each for each in ngrams if known.issuperset(each[0])]
         self._language = digest(self.lexicon, self.ngrams)
 
-    def entry(self, transcript: Transcript) -> TrackEntry:
-        entry = transcript.stem.entry()
-        return entry.model_copy(update={"digest": self._digest(entry.digest, transcript)})
+    def speakers(self) -> list[Song]:
+        """Return each speaker with the entries of their utterances."""
+        entries: dict[str, list[TrackEntry]] = {}
+        for each in self.transcripts:
+            entry = each.stem.entry()
+            entry.digest = digest(entry.digest, each.words, self._language)
+            entries.setdefault(each.speaker, []).append(entry)
+        return [Song(speaker, speaker, tracks) for speaker, tracks in entries.items()]
 
     def read(self, transcript: Transcript) -> SpokenRecording:
-        found = transcript.stem.read()
-        found = replace(found, digest=self._digest(found.digest, transcript))
-        return SpokenRecording(
-            **vars(found), words=transcript.words, lexicon=self.lexicon, ngrams=self.ngrams
-        )
-
-    def _digest(self, audio: str, transcript: Transcript) -> str:
-        return digest(audio, transcript.words, self._language)
+        found, words = transcript.stem.read(), transcript.words
+        fields = vars(found) | {"digest": digest(found.digest, words, self._language)}
+        return SpokenRecording(**fields, words=words, lexicon=self.lexicon, ngrams=self.ngrams)
 
 
 def release(dataset: DatasetSettings) -> str:
@@ -104,10 +95,7 @@ def release(dataset: DatasetSettings) -> str:
 
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
-    corpus, speakers = Corpus(dataset), dict[str, list[TrackEntry]]()
-    for transcript in corpus.transcripts:
-        speakers.setdefault(transcript.speaker, []).append(corpus.entry(transcript))
-    return [Song(speaker, speaker, entries) for speaker, entries in speakers.items()]
+    return Corpus(dataset).speakers()
 
 
 def read_song(dataset: DatasetSettings, speaker: str, sample_rate: int) -> list[Recording]:
@@ -128,19 +116,14 @@ def _read_an4(root: Path) -> Iterator[Transcript]:
 
 def _read_own_folder(root: Path) -> tuple[list[Transcript], list[Path]]:
     """Return the transcripts, and the paths inside the folder of the texts that have no audio."""
-    found, without_audio = (
-        (_read_table(root), []) if any(root.glob("transcripts.*")) else _read_speaker_folders(root)
-    )
+    has_table = any(root.glob("transcripts.*"))
+    found, without_audio = (_read_table(root), []) if has_table else _read_speaker_folders(root)
     if not found:
-        raise InputError(
-            f"{root} has no rows in a transcripts.csv, and no audio in speakers' folders"
-        )
+        raise InputError(f"{root} has no rows in a transcripts.csv, nor audio in speakers' folders")
     spellings: dict[str, str] = {}
     for place, each in enumerate(found):
         folded = unicodedata.normalize("NFKC", each.speaker).casefold()
-        letters = "".join(
-            sign for sign in folded if unicodedata.category(sign)[0] in "LMN" or sign == "_"
-        )
+        letters = "".join(sign for sign in folded if unicodedata.category(sign) in _IN_NAMES)
         name, other = each.speaker, spellings.setdefault(letters, each.speaker)
         if unicodedata.normalize("NFC", name) != unicodedata.normalize("NFC", other):
             raise InputError(
@@ -184,20 +167,12 @@ def _read_speaker_folders(root: Path) -> tuple[list[Transcript], list[Path]]:
         )
     recorded = {path.with_suffix("") for path in audio}
     texts = (path for path in files if len(path.parts) > 1 and path.suffix in TEXT)
-    return (
-        [
-            Transcript(path.parts[0], path.stem, root / path, _words_beside(root / path))
-            for path in audio
-        ],
-        [path for path in texts if path.with_suffix("") not in recorded],
-    )
-
-
-def _words_beside(audio: Path) -> Words:
-    text = next(filter(Path.exists, map(audio.with_suffix, TEXT)), None)
-    if text is None:
-        return ()  # the checks name every such recording
-    return words_of(*(word for row in word_rows(text).values() for word in row))
+    found = []
+    for path in (root / each for each in audio):
+        text = next(filter(Path.exists, map(path.with_suffix, TEXT)), None)
+        rows = word_rows(text).values() if text else ()  # the checks name audio with no words
+        found.append(Transcript(path.parent.name, path.stem, path, words_of(*chain(*rows))))
+    return found, [path for path in texts if path.with_suffix("") not in recorded]
 
 
 def _only_file(folder: Path, what: str, *patterns: str) -> Path:

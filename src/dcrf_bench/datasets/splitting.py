@@ -4,7 +4,7 @@ import logging
 import unicodedata
 from collections.abc import Mapping
 
-from dcrf_bench.common.errors import InputError
+from dcrf_bench.common.errors import Findings, InputError
 from dcrf_bench.datasets.manifest import Manifest, SongEntry, Split
 from dcrf_bench.datasets.tracks import loader_of
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
@@ -38,19 +38,20 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
         lists = _fold_lists(tunes, lists.fold, lists)
     assigned = _listed(tunes, lists)
 
-    def fill(split: Split, candidates: list[str], wanted: int) -> None:
+    def fill(split: Split, candidates: list[str], tenths: int) -> None:
+        wanted = max(1, (len(tunes) * tenths + 5) // 10)
         for song in candidates:
             if song not in assigned and list(assigned.values()).count(split) < wanted:
                 assigned.update(dict.fromkeys(_same_tune(tunes, song), split))
 
     songs = sorted(tunes)
     if lists.test is None:
-        fill("test", songs, _share(songs, _TEST_TENTHS))
+        fill("test", songs, _TEST_TENTHS)
     if lists.validation is None:
         after = 1 + max((songs.index(s) for s in assigned if assigned[s] == "test"), default=-1)
-        fill("validation", songs[after:] + songs[:after], _share(songs, _VALIDATION_TENTHS))
+        fill("validation", songs[after:] + songs[:after], _VALIDATION_TENTHS)
     if lists.train is None:
-        fill("train", songs, len(songs))
+        fill("train", songs, tenths=10)
 
     for split in _SPLITS:
         if split not in assigned.values():
@@ -71,10 +72,6 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
     for song in training[lists.train_songs or len(training) :]:
         del assigned[song]
     return assigned
-
-
-def _share(songs: list[str], tenths: int) -> int:
-    return max(1, (len(songs) * tenths + 5) // 10)
 
 
 def _fold_lists(tunes: Mapping[str, str], fold: int, lists: SplitSettings) -> SplitSettings:
@@ -104,28 +101,20 @@ def _listed(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
     """Return the split of each song that the settings list."""
     # A Mac saves "é" in a folder's name as two characters, and a keyboard types it as one.
     ids = {unicodedata.normalize("NFC", song): song for song in tunes}
-    named = {
-        split: [ids.get(unicodedata.normalize("NFC", song), song) for song in songs]
-        for split in _SPLITS
-        if (songs := getattr(lists, split))
-    }
     assigned: dict[str, Split] = {}
-    unknown = [
-        f"split.{split}: there is no song {song!r}. The songs are {', '.join(sorted(tunes))}"
-        for split, listed in named.items()
-        for song in listed
-        if song not in tunes
-    ]
-    if unknown:
-        raise InputError("\n".join(unknown))
-    for split, listed in named.items():
+    findings = Findings()
+    for split in _SPLITS:
+        names = getattr(lists, split) or ()
+        listed = [ids.get(unicodedata.normalize("NFC", name), name) for name in names]
         for song in listed:
-            for other in _same_tune(tunes, song):
-                if other not in listed:
-                    raise InputError(
-                        f"split.{split} has {song} without {other}. "
-                        "They set the same tune, so list both or neither"
-                    )
-            if assigned.setdefault(song, split) != split:
-                raise InputError(f"song {song!r} is in split.{assigned[song]} and split.{split}")
+            with findings.attempt(f"split.{split}: "):
+                if song not in tunes:
+                    known = ", ".join(sorted(tunes))
+                    raise InputError(f"there is no song {song!r}. The songs are {known}")
+                if apart := [other for other in _same_tune(tunes, song) if other not in listed]:
+                    advice = "They set the same tune, so list both or neither"
+                    raise InputError(f"it has {song} without {apart[0]}. {advice}")
+                if assigned.setdefault(song, split) != split:
+                    raise InputError(f"{song} is in split.{assigned[song]} too")
+    findings.raise_any()
     return assigned

@@ -16,7 +16,7 @@ from dcrf_bench.settings.run import DatasetSettings
 # With `labels: hertz`, these voices are accompaniment with no labels, and a lead that has its own.
 BACKING, MIX = "backing", "mix"
 # Stems of one song may differ in length by this much. The shorter ones end in silence.
-_SLACK_SECONDS = 0.1
+SLACK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Recording:
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.sample_rate
+
+    @property
+    def is_mix(self) -> bool:
+        return self.voice.casefold() == MIX
 
 
 class Loader(Protocol):
@@ -80,14 +84,14 @@ def check_recordings(recordings: list[Recording]) -> None:
         if not np.isfinite(samples).all():
             raise InputError(f"{source} has samples that are not finite")
         if np.ptp(samples) == 0:
-            raise InputError(f"{source} is silent, so it cannot be mixed at any ratio")
-        if seconds < longest.seconds - _SLACK_SECONDS:
+            raise InputError(f"{source} is silent")
+        if seconds < longest.seconds - SLACK_SECONDS:
             raise InputError(
                 f"{source} lasts {seconds:.2f} s, but {longest.source} lasts "
                 f"{longest.seconds:.2f} s: the tracks of a song must be equally long"
             )
         last_onset = recording.notes.start_seconds.max(initial=0)
-        if last_onset > seconds + _SLACK_SECONDS:
+        if last_onset > seconds + SLACK_SECONDS:
             raise InputError(
                 f"{source} lasts {seconds:.2f} s, but its labels have a note at {last_onset:.2f} s"
             )

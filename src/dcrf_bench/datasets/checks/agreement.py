@@ -8,13 +8,15 @@ import numpy as np
 import soxr
 from scipy import fft
 
+from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import INACTIVE, Notes, hz_to_midi, midi_to_hz
+from dcrf_bench.datasets.tracks import SLACK_SECONDS, Recording
 from dcrf_bench.patches.safe_librosa import librosa
 
 RATE, WINDOW, HOP = 16_000, 1024, 800
 TOLERANCE = 0.8  # semitones
 SOUNDING = 0.1  # of the track's RMS
-SLACK_SECONDS = 0.1
+USUAL_AGREEMENT, USUAL_COVERAGE = 0.8, 0.7  # sound labels of singers have 0.83 and 0.72 or more
 GOOD = 0.7  # an explanation must bring the agreement up to this
 CLEARLY = 0.15  # labels are refused if undoing a slip adds this much
 LONGEST_DELAY_SECONDS = 10
@@ -56,36 +58,59 @@ class TrackedPitch:
         apart = np.abs((self.midi - labels + 6) % 12 - 6)[labels != INACTIVE]
         return float((apart < TOLERANCE).mean()) if len(apart) else 0.0
 
-    def coverage(self, notes: Notes) -> float:
-        """Return the share of pitched frames that have a label."""
-        labels = notes.at(self.pitched_times)
-        return float((labels != INACTIVE).mean()) if len(labels) else 1.0
+
+def check_labels(
+    recording: Recording, pitches: dict[str, TrackedPitch], least: float, in_hertz: bool
+) -> Iterator[str]:
+    """Raise for labels that would give wrong numbers, and yield remarks on the others.
+
+    `pitches` are those of the song's tracks, by source. Pitch classes have no octave, and frames
+    with no label are not scored, so such faults are refused only `in_hertz`, where those are rests.
+    """
+    notes, pitch = recording.notes, pitches[recording.source]
+    mixed = in_hertz and recording.is_mix  # the tracker cannot follow a lead in a mix
+    others = {source: each for source, each in pitches.items() if each is not pitch}
+    if len(notes.pitches) and (fault := misfit(notes, pitch, others, 0 if mixed else least)):
+        raise InputError(f"{notes.source} {fault}")
+    times = pitch.times if mixed else pitch.pitched_times
+    octave, gap = octave_error(recording), early_end(recording, times)
+    grave = octave or (gap and not mixed)
+    coverage = np.mean(notes.at(times) != INACTIVE) if len(times) else 1
+    if not (mixed or gap) and coverage < USUAL_COVERAGE:
+        gap = f"covers only {coverage:.0%} of the pitched sound; the rest has no label"
+        grave = grave or coverage < least
+    faults = [f"{notes.source} {fault}" for fault in (octave, gap) if fault]
+    if grave and in_hertz and least:
+        raise InputError("\n".join(faults))
+    yield from faults
+    if not mixed and len(notes.pitches) and (agreement := pitch.agreement(notes)) < USUAL_AGREEMENT:
+        yield f"a pitch tracker confirms only {agreement:.0%} of the labelled frames"
+    if (late := notes.end_seconds.max(initial=0) - pitch.seconds) > SLACK_SECONDS:
+        yield f"the last note is held {late:.2f} s past the end of the audio"
+    if notes.overlap > 0.01:
+        yield f"notes overlap {notes.overlap:.0%} of the time; the later one counts"
 
 
-def early_end(notes: Notes, seconds: float, pitch: TrackedPitch | None) -> str | None:
-    """Say so if the labels stop while the music goes on. A mix has no tracked `pitch`."""
+def early_end(recording: Recording, times: np.ndarray) -> str | None:
+    """Say so if the labels stop while the music, which sounds at these times, goes on."""
+    notes, seconds = recording.notes, recording.seconds
     last = notes.last_row_seconds or notes.end_seconds.max(initial=0)
-    after = last + 2 * SLACK_SECONDS
-    if pitch is None:
-        share = 1 - after / seconds
-    else:
-        share = np.sum(pitch.pitched_times > after) / max(1, len(pitch.pitched_times))
+    share = np.sum(times > last + 2 * SLACK_SECONDS) / max(1, len(times))
     # A file that has rows in its rests would have them up to the end.
     if share > (0.05 if notes.last_row_seconds else MOST_AFTER_LABELS):
         return f"ends at {last:,.2f} s, but the sound goes on to {seconds:,.2f} s. Is it cut short?"
     return None
 
 
-def octave_error(notes: Notes, samples: np.ndarray, rate: int) -> str | None:
+def octave_error(recording: Recording) -> str | None:
     """Say so if the audio's harmonics are those of another octave. This works in a mix too."""
-    times = np.arange(0, len(samples), rate * HOP / RATE) / rate
-    midi = notes.exactly_at(times)
-    if not midi.any():
+    times, rate = np.arange(0, recording.seconds, HOP / RATE), recording.sample_rate
+    midi = recording.notes.exactly_at(times)
+    if not len(labelled := np.flatnonzero(midi)):
         return None
-    labelled = np.flatnonzero(midi)
     chosen, size = labelled[:: 1 + len(labelled) // 100], 2 * WINDOW * rate // RATE
     places = (times[chosen, None] * rate).astype(int) + np.arange(size) - size // 2
-    frames = samples.take(places, mode="clip") * np.hanning(size).astype(np.float32)
+    frames = recording.samples.take(places, mode="clip") * np.hanning(size).astype(np.float32)
     spectra = np.sqrt(np.abs(fft.rfft(frames, 2 * size)[:, : 2 * WINDOW + 1]))
     spectra /= spectra.mean(axis=1, keepdims=True) + 1e-30
     bins = midi_to_hz(midi[chosen, None]) * 2 * size / rate

@@ -5,9 +5,8 @@ two takes can share every note, but only copies share their phases.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import soxr
@@ -17,7 +16,7 @@ from scipy import fft
 RATE, WINDOW, HOP = 8000, 1024, 256
 SOUNDING = 0.03  # of the loudest frame's amplitude
 LEAST_SHARED = 0.6  # of the outline of the track that has less of it
-LEAST_ALIKE = 0.7  # the correlation of the outlines, where they overlap
+LEAST_ALIKE = 0.7  # the correlation of the shorter outline with its stretch of the longer
 LEAST_CORRELATION = 0.9  # of the waveforms
 LEAST_IN_A_MIX = 0.15  # the correlation of a mix with a part that is 16 dB under the rest
 # A part fits its mix this many times as well as 30 to 400 ms off. Other takes reach 2.3.
@@ -28,13 +27,11 @@ PIECE, MOST_PIECES = 6 * WINDOW, 40
 _AT_ONCE = 2**20  # numbers in one transform
 
 
-@dataclass(frozen=True)
-class Fingerprint:
+class Fingerprint(NamedTuple):
     """A track from its first sound to its last, in some 60 MB an hour."""
 
     wave: np.ndarray
     outline: np.ndarray  # each frame's spectrum as one complex number; 0 where it is quiet
-    _phases: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, samples: np.ndarray, rate: int) -> Self:
@@ -56,21 +53,13 @@ class Fingerprint:
         wave = wave[first * HOP : last * HOP + WINDOW]
         return cls(wave.astype(np.float16), outline.astype(np.complex64))
 
-    def phases(self, size: int) -> np.ndarray:
-        """Return the spectrum under 1 kHz with every magnitude set to 1. The last is kept."""
-        if size not in self._phases:
-            spectrum = fft.rfft(self.wave.astype(np.float32), size)[: size * 1000 // RATE]
-            self._phases.clear()
-            self._phases[size] = spectrum / (np.abs(spectrum) + 1e-30)
-        return self._phases[size]
-
 
 def same_recordings(sounds: Sequence[Fingerprint]) -> list[tuple[int, int]]:
     """Return the places of each two that are one recording, or a recording and its excerpt."""
     return sorted(
         (min(short, long), max(short, long))
         for short, long, delay in _lined_up(sounds)
-        if _correlation(sounds[short].wave, sounds[long].wave, delay) >= LEAST_CORRELATION
+        if _correlation(sounds[short], sounds[long], delay) >= LEAST_CORRELATION
     )
 
 
@@ -81,26 +70,29 @@ def parts_of_mixes(
 
     A band changes the outline, so here the phases under 1 kHz find where the two line up.
     """
+    spectra: list[dict[int, np.ndarray]] = [{} for _ in mixes]  # by size
     for part_place, part in enumerate(parts):
-        by_size = sorted(
-            (_power_of_two(len(part.wave) + len(mix.wave)), place)
-            for place, mix in enumerate(mixes)
-        )
-        for size, alike in groupby(by_size, key=lambda each: each[0]):
-            phases = part.phases(size).conj()
-            for _, place in alike:
-                mix = mixes[place]
-                shared = np.abs(fft.ifft(mix.phases(size) * phases))
-                best = int(shared.argmax())
-                if shared[best] < LEAST_SHARPNESS * shared.take(best + _NEARBY, mode="wrap").max():
-                    continue
-                delay = best * size // len(shared)
-                delay -= size * (delay > len(mix.wave))
-                pair = (part.wave, mix.wave, delay)
-                if len(mix.wave) < len(part.wave):
-                    pair = (mix.wave, part.wave, -delay)
-                if _correlation(*pair) >= LEAST_IN_A_MIX:
+        own: dict[int, np.ndarray] = {}
+        for place, mix in enumerate(mixes):
+            size = _power_of_two(len(part.wave) + len(mix.wave))
+            fit = np.abs(
+                fft.ifft(_phases(mix, size, spectra[place]) * _phases(part, size, own).conj())
+            )
+            best = int(fit.argmax())
+            if fit[best] >= LEAST_SHARPNESS * fit.take(best + _NEARBY, mode="wrap").max():
+                delay = best * size // len(fit)
+                if (
+                    _correlation(part, mix, delay - size * (delay > len(mix.wave)))
+                    >= LEAST_IN_A_MIX
+                ):
                     yield part_place, place
+
+
+def _phases(sound: Fingerprint, size: int, known: dict[int, np.ndarray]) -> np.ndarray:
+    """Return the spectrum under 1 kHz, with every magnitude set to 1."""
+    if size not in known:
+        known[size] = np.sign(fft.rfft(sound.wave.astype("f"), size)[: size * 1000 // RATE])
+    return known[size]
 
 
 def _power_of_two(least: int) -> int:
@@ -122,24 +114,19 @@ def _lined_up(sounds: Sequence[Fingerprint]) -> Iterator[tuple[int, int, int]]:
                 shared = fft.ifft(fft.fft(outlines[long], size) * spectra[: long - start]).real
                 least = np.minimum(energies[start : start + len(shared)], energies[long])
                 for row in np.flatnonzero(shared.max(axis=1) >= LEAST_SHARED * least):
-                    short, lag = outlines[start + row], int(shared[row].argmax())
+                    lag = int(shared[row].argmax())
                     lag -= size * (lag >= len(outlines[long]))
-                    if (
-                        _likeness(short[max(0, -lag) :], outlines[long][max(0, lag) :])
-                        > LEAST_ALIKE
-                    ):
+                    under = outlines[long][max(0, lag) : max(0, lag + len(block[row]))]
+                    scale = np.sqrt(energies[start + row]) * np.linalg.norm(under)
+                    if shared[row, lag] >= LEAST_ALIKE * scale:
                         yield order[start + row], order[long], HOP * lag
 
 
-def _likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """Return the correlation of two outlines that start together, until either ends."""
-    first, second = first[: len(second)], second[: len(first)]
-    scale = (np.vdot(first, first).real * np.vdot(second, second).real) ** 0.5
-    return np.vdot(first, second).real / (scale + 1e-30)
-
-
-def _correlation(short: np.ndarray, long: np.ndarray, delay: int) -> float:
+def _correlation(first: Fingerprint, second: Fingerprint, delay: int) -> float:
     """Correlate pieces from all of the shorter track, at the best delay near the given one."""
+    if len(first.wave) > len(second.wave):
+        return _correlation(second, first, -delay)
+    short, long = first.wave, second.wave
     count = min(MOST_PIECES, -(-len(short) // PIECE))
     starts = np.linspace(0, max(0, len(short) - PIECE), count).astype(int)
     ours = _pieces(short, starts, min(PIECE, len(short)))

@@ -11,28 +11,26 @@ from dcrf_bench.audio.synthesis.soundfont import SoundFont
 from dcrf_bench.common.errors import Findings, InputError, listed
 from dcrf_bench.datasets import mir1k, quartets
 from dcrf_bench.datasets.catalogue import CheckSettings
-from dcrf_bench.datasets.checks.agreement import (
-    SLACK_SECONDS,
-    TrackedPitch,
-    early_end,
-    misfit,
-    octave_error,
-)
+from dcrf_bench.datasets.checks.agreement import TrackedPitch, check_labels
 from dcrf_bench.datasets.checks.copies import Fingerprint, parts_of_mixes, same_recordings
 from dcrf_bench.datasets.checks.transcripts import check_texts, check_utterance
 from dcrf_bench.datasets.custom.annotations import read_annotation, summarise
 from dcrf_bench.datasets.custom.loader import CustomSettings, Row, read_manifest, tune_of
-from dcrf_bench.datasets.labels import NO_NOTES, Notes
+from dcrf_bench.datasets.labels import NO_NOTES
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.speech import Corpus
-from dcrf_bench.datasets.tracks import BACKING, MIX, Recording, Song, check_recordings, loader_of
+from dcrf_bench.datasets.tracks import (
+    BACKING,
+    SLACK_SECONDS,
+    Recording,
+    Song,
+    check_recordings,
+    loader_of,
+)
 from dcrf_bench.settings.run import DatasetSettings
 
 ANY_RATE = 16_000  # a file is read at its own
-USUAL_AGREEMENT = 0.8  # sound labels of singers have 0.83 or more
-USUAL_COVERAGE = 0.7
-LEAST_OVERLAP = 0.01
 
 
 class Copy(NamedTuple):
@@ -81,15 +79,13 @@ class _Inspection:
         self.least_agreement = dataset.own(CheckSettings).least_agreement
         self._sounds: list[_Sound] = []
 
-    def remember(self, song: str, recording: Recording, row: str = "") -> None:
+    def remember(self, song: str, track: Recording, row: str = "") -> None:
         """Keep a recording for the search for copies. `row` is its place in a manifest."""
-        source, fingerprint = (
-            recording.source,
-            Fingerprint.of(recording.samples, recording.sample_rate),
+        names = (
+            (f"that of {row}", f"{row}: {track.source}") if row else (track.source, track.source)
         )
-        subject = f"{row}: {source}" if row else source
-        where = f"that of {row}" if row else source
-        self._sounds.append(_Sound(song, where, subject, self._is_mix(recording), fingerprint))
+        sound = Fingerprint.of(track.samples, track.sample_rate)
+        self._sounds.append(_Sound(song, *names, self.in_hertz and track.is_mix, sound))
 
     def copies(self) -> list[Copy]:
         """Return the copies between songs, and remark on those within one."""
@@ -111,50 +107,12 @@ class _Inspection:
 
     def check_labels(self, recordings: dict[str, Recording]) -> None:
         """Hold the labels of a song's tracks against their audio. The keys start the messages."""
-        pitches = {
-            where: TrackedPitch.of(each.samples, each.sample_rate)
-            for where, each in recordings.items()
-        }
+        tracks = recordings.values()
+        pitches = {each.source: TrackedPitch.of(each.samples, each.sample_rate) for each in tracks}
         for where, recording in recordings.items():
-            others = {recordings[key].source: pitches[key] for key in recordings if key != where}
             with self.findings.attempt(f"{where}: "):
-                remarks = self._check_track(recording, pitches[where], others)
+                remarks = check_labels(recording, pitches, self.least_agreement, self.in_hertz)
                 self.findings.remark(*(f"{where}: {remark}" for remark in remarks))
-
-    def _is_mix(self, recording: Recording) -> bool:
-        return self.in_hertz and recording.voice.casefold() == MIX
-
-    def _check_track(
-        self, recording: Recording, pitch: TrackedPitch, others: dict[str, TrackedPitch]
-    ) -> list[str]:
-        """Raise for labels that would give wrong numbers, and return remarks on the others.
-
-        Pitch classes have no octave, and frames with no label are not scored. So faults of these
-        two kinds are refused only where hertz are scored, and such frames are rests.
-        """
-        notes, mixed = recording.notes, self._is_mix(recording)
-        least = 0 if mixed else self.least_agreement  # the tracker cannot follow a lead in a mix
-        if len(notes.pitches) and (fault := misfit(notes, pitch, others, least)):
-            raise InputError(f"{notes.source} {fault}")
-        octave = octave_error(notes, recording.samples, recording.sample_rate)
-        gap = early_end(notes, recording.seconds, None if mixed else pitch)
-        grave = octave or (gap and not mixed)
-        if not (mixed or gap) and (coverage := pitch.coverage(notes)) < USUAL_COVERAGE:
-            gap = f"covers only {coverage:.0%} of the pitched sound; the rest has no label"
-            grave = grave or coverage < least
-        faults = [f"{notes.source} {fault}" for fault in (octave, gap) if fault]
-        if grave and self.in_hertz and self.least_agreement:
-            raise InputError("\n".join(faults))
-        return faults if mixed else [*faults, *_remarks(notes, pitch)]
-
-
-def _remarks(notes: Notes, pitch: TrackedPitch) -> Iterator[str]:
-    if len(notes.pitches) and (agreement := pitch.agreement(notes)) < USUAL_AGREEMENT:
-        yield f"a pitch tracker confirms only {agreement:.0%} of the labelled frames"
-    if (late := notes.end_seconds.max(initial=0) - pitch.seconds) > SLACK_SECONDS:
-        yield f"the last note is held {late:.2f} s past the end of the audio"
-    if notes.overlap > LEAST_OVERLAP:
-        yield f"notes overlap {notes.overlap:.0%} of the time; the later one counts"
 
 
 def _any_loader(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
@@ -196,11 +154,9 @@ def _speech(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
             recording = corpus.read(transcript)
             check_utterance(recording, inspection.findings)
             inspection.remember(transcript.speaker, recording)
-    if (count := len({each.speaker for each in corpus.transcripts})) < 3:
-        raise InputError(
-            f"training, validation and test need three speakers, and there are {count}"
-        )
-    return loader_of(dataset).list_songs(dataset)
+    if (count := len(speakers := corpus.speakers())) < 3:
+        raise InputError(f"the three splits need three speakers, and there are {count}")
+    return speakers
 
 
 def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:

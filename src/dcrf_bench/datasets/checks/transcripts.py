@@ -20,10 +20,7 @@ def check_texts(corpus: Corpus, findings: Findings) -> None:
         findings.problems.append(f"{corpus.lexicon_file} lacks {word!r}, which is said in {names}")
     for words, lack in (
         (corpus.spoken - corpus.modelled, f"{corpus.arpa_file.name} lacks these spoken words"),
-        (
-            corpus.modelled - corpus.lexicon.keys(),
-            "The lexicon lacks these words of the ARPA model",
-        ),
+        (corpus.modelled - set(corpus.lexicon), "The lexicon lacks these words of the ARPA model"),
     ):
         if words := words - {"<unk>"}:
             findings.remark(f"{lack}, so that model never gives them: {listed(sorted(words))}")
@@ -65,8 +62,6 @@ def check_utterance(recording: SpokenRecording, findings: Findings) -> None:
             f"{recording.source} lasts {seconds:.1f} s; cut it into utterances of at most "
             f"{MOST_SECONDS} s"
         )
-    if recording.samples.min() == recording.samples.max():
-        raise InputError(f"{recording.source} is silent")
     check_recordings([recording])
     spoken, known = _sounding_seconds(recording), recording.lexicon.keys() >= set(recording.words)
     if known and spoken > SPARE_SECONDS + phones * MOST_SECONDS_A_PHONE:
@@ -77,9 +72,7 @@ def check_utterance(recording: SpokenRecording, findings: Findings) -> None:
 
 
 def _sounding_seconds(recording: SpokenRecording) -> float:
-    """Return the time in which the level is within 15 dB of the loud frames' level."""
-    size = max(1, recording.sample_rate // 100)
-    levels = (
-        recording.samples[: len(recording.samples) // size * size].reshape(-1, size).std(axis=1)
-    )
-    return np.sum(levels > 0.18 * np.quantile(levels, 0.95)) / 100 if len(levels) else 0
+    """Return the time in which the level is within 16 dB of the loud frames' level."""
+    size = -(-recording.sample_rate // 100)
+    levels = np.resize(recording.samples, (len(recording.samples) // size + 1, size)).std(axis=1)
+    return recording.seconds * np.mean(levels > 0.15 * np.quantile(levels, 0.99))

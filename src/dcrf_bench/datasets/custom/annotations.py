@@ -7,16 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.columns import has_labels, table_readings
+from dcrf_bench.datasets.custom.columns import Column, Hints, Reading, has_labels, table_readings
 from dcrf_bench.datasets.custom.midi import read_midi
-from dcrf_bench.datasets.custom.values import (
-    Annotation,
-    Column,
-    Hints,
-    Reading,
-    annotation_of,
-    choose_part,
-)
+from dcrf_bench.datasets.custom.values import Annotation, annotation_of, choose_part
 from dcrf_bench.datasets.labels import MOST_OVERLAP
 from dcrf_bench.datasets.tables import Table, is_number, read_sheets
 

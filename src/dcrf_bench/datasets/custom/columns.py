@@ -3,19 +3,14 @@
 import re
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.values import (
-    FLAGS,
-    MISSING,
-    NOTE_NAME,
-    Column,
-    Hints,
-    Reading,
-    parse_units,
-)
 from dcrf_bench.datasets.tables import Rows, Table, is_number, pick, refuse_wider, split_rows
 
+NOTE_NAME = re.compile(r"[A-Ga-g](#{1,2}|b{1,2}|[♯♭])?\d")
+MISSING = re.compile(r"|-+|nan|na|n/a|#n/a|null|none|--undefined--", re.IGNORECASE)
+FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _HERTZ = r"f ?0|freq|frequency|value|fundamental( frequency)?"
 _ROLES = {
     "start": r"t|time|times|time ?stamp|start|onset|begin|tmin|(start|onset|begin) ?time",
@@ -30,6 +25,33 @@ _SAMPLED_LINES = 2000
 _MOST_NOTES = 20_000  # a longer table is hardly notes, and slow to try as such
 # A comment, or the line in which Audacity gives a label's band of frequencies.
 _REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$).*|\\")
+
+
+class Hints(NamedTuple):
+    """What the manifest says about an annotation that does not explain itself."""
+
+    layout: str = ""
+    units: str = ""
+    track: str = ""
+
+
+class Column(NamedTuple):
+    role: str  # start, end, duration, pitch, voicing or confidence
+    unit: str = ""  # empty if its name does not say
+
+
+class Reading(NamedTuple):
+    """One way to understand a file."""
+
+    columns: tuple[Column, ...]
+    table: Table
+    source: str = ""  # the format, if it is no plain table
+    guessed: bool = False  # nothing names its columns
+
+    @property
+    def layout(self) -> str:
+        """The columns, as the manifest's `annotation_layout` would name them."""
+        return " ".join(column.role for column in self.columns)
 
 
 def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Reading]]:
@@ -50,7 +72,9 @@ def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Read
         header = _header(rows[line], rows[first], separator)
         if columns := _find_columns(path, f"line {line}", header):
             below = _rows_from(line + 1, rows)
-            if line + 1 in below and not re.search(r"\d", "".join(below[line + 1])):  # the units
+            if line + 1 in below and not re.search(
+                r"\d", "".join(below[line + 1])
+            ):  # a row of units
                 both = map(" ".join, zip_longest(header, below.pop(line + 1), fillvalue=""))
                 columns = _find_columns(path, f"line {line}", list(both)) or columns
             if "pitch_bend" not in header:  # Basic Pitch ends a row with any number of them
@@ -65,7 +89,24 @@ def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Read
     return _guesses(path, _rows_from(top, rows))
 
 
+def parse_units(path: Path, text: str) -> tuple[str, str, float, float]:
+    """Return the units of time and pitch, and the step and start in ms of rows with no time."""
+    number = r"(\d+(?:\.\d+)?) ?ms"
+    found = re.fullmatch(
+        rf"(?:(?:(s|ms)\b|(hz|midi)\b|every {number}(?: from {number})?)[ ,;]*)*",
+        " ".join(text.lower().split()),
+    )
+    if not found:
+        raise InputError(
+            f"annotation_units of {path} is {text!r}. Expected s or ms, hz or midi, or both; "
+            "for a file with no times, such as 'midi every 32 ms from 16 ms'"
+        )
+    time, pitch, every, start = found.groups("")
+    return time, pitch, float(every or 0), float(start or 0)
+
+
 def has_labels(lines: list[str]) -> bool:
+    """Return whether any line could hold a time and a pitch."""
     return _lines_of_values(lines, _separator(lines))[0] > 0
 
 
@@ -76,7 +117,7 @@ def _guesses(path: Path, rows: Rows) -> list[list[Reading]]:
         columns = _find_columns(path, "", layout.split())
         return _reading(path, rows, columns)._replace(guessed=True)
 
-    # A margin, or two tabs between columns.
+    # Empty columns come from a margin, or from two tabs in a row.
     filled = {place for cells in rows.values() for place, cell in enumerate(cells) if cell}
     if not filled >= {0, 1}:
         rows = pick(rows, sorted(filled))
@@ -120,9 +161,7 @@ def _pitches_alone(path: Path, lines: list[str], hints: Hints) -> Reading:
 
 
 def _reading(path: Path, rows: Rows, columns: dict[int, Column]) -> Reading:
-    names = tuple(
-        column.unit if column.unit in ("hz", "midi") else column.role for column in columns.values()
-    )
+    names = tuple(unit if unit in ("hz", "midi") else role for role, unit in columns.values())
     return Reading(tuple(columns.values()), Table(path, names, pick(rows, columns)))
 
 
@@ -147,9 +186,8 @@ def _header(cells: list[str], first_row: list[str], separator: str) -> list[str]
     width = sum(map(bool, first_row))
     if separator == " ":  # where `#` may also head a column of row numbers
         return words if cells[0].split()[:1] == ["#"] and len(words) >= width else cells
-    return (
-        words if cells[0].startswith("#") and not any(cells[1:]) and len(words) == width else cells
-    )
+    is_comment = cells[0].startswith("#") and not any(cells[1:])
+    return words if is_comment and len(words) == width else cells
 
 
 def _is_a_header(cells: list[str], first_row: list[str], separator: str) -> bool:
@@ -203,10 +241,8 @@ def _find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]
         rivals = [place for place in rivals if found[place].unit] or rivals
         if len({found[place] for place in rivals}) < len(rivals):
             cells = " and ".join(repr(names[place]) for place in rivals)
-            layout = (
-                found[n].role if n in found and n not in rivals[1:] else "skip"
-                for n in range(len(names))
-            )
+            kept = {n: column.role for n, column in found.items() if n not in rivals[1:]}
+            layout = (kept.get(n, "skip") for n in range(len(names)))
             raise InputError(
                 f"{path}, {where}: {cells} both look like the {role}. To take the first, "
                 f"set the manifest's column annotation_layout to {' '.join(layout)!r}"

@@ -8,17 +8,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from dcrf_bench.common.errors import Findings, InputError, listed
 from dcrf_bench.datasets.custom.annotations import LEAST_CONFIDENCE, read_annotation
-from dcrf_bench.datasets.custom.values import Hints
+from dcrf_bench.datasets.custom.columns import Hints
 from dcrf_bench.datasets.labels import NO_NOTES
 from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.stems import Stem
 from dcrf_bench.datasets.tables import listed_path, read_table
 from dcrf_bench.datasets.tracks import BACKING, MIX, Recording, Song
-from dcrf_bench.patches.safe_librosa import librosa
 from dcrf_bench.settings.fields import Number, Settings
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -65,11 +65,8 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
     if dataset.labels == "hertz":
         return recordings
     seconds = max((each.seconds for each in recordings), default=0)
-    sizes = (round(seconds * each.sample_rate) for each in recordings)
-    return [
-        replace(each, samples=librosa.util.fix_length(each.samples, size=size))
-        for each, size in zip(recordings, sizes, strict=True)
-    ]
+    added = ((each, round(seconds * each.sample_rate) - len(each.samples)) for each in recordings)
+    return [replace(each, samples=np.pad(each.samples, (0, count))) for each, count in added]
 
 
 def listed_files(manifest: Path) -> list[Path]:

@@ -9,45 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dcrf_bench.common.errors import InputError, listed, refuse_rows
+from dcrf_bench.datasets.custom.columns import FLAGS, MISSING, NOTE_NAME, Reading, parse_units
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi, midi_to_hz
-from dcrf_bench.datasets.tables import Table
 from dcrf_bench.patches.safe_librosa import librosa
 
 LOWEST_HZ, HIGHEST_HZ = 16, 12_000
 MOST_STRAYS = 0.01  # the share of F0 rows that a tracker may leave under LOWEST_HZ
 LONGEST_F0_STEP = 0.1  # seconds
 C7 = 96  # as MIDI few parts go above it, and as hertz few stay below
-NOTE_NAME = re.compile(r"[A-Ga-g](#{1,2}|b{1,2}|[♯♭])?\d")
-MISSING = re.compile(r"|-+|nan|na|n/a|#n/a|null|none|--undefined--", re.IGNORECASE)
 _REST = re.compile(r"0|n|r|rest|sil|silence|pau|sp", re.IGNORECASE)
-FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-
-
-class Hints(NamedTuple):
-    """What the manifest says about an annotation that does not explain itself."""
-
-    layout: str = ""
-    units: str = ""
-    track: str = ""
-
-
-class Column(NamedTuple):
-    role: str  # start, end, duration, pitch, voicing or confidence
-    unit: str = ""  # empty if its name does not say
-
-
-class Reading(NamedTuple):
-    """One way to understand a file."""
-
-    columns: tuple[Column, ...]
-    table: Table
-    source: str = ""  # the format, if it is no plain table
-    guessed: bool = False  # nothing names its columns
-
-    @property
-    def layout(self) -> str:
-        """The columns, as the manifest's `annotation_layout` would name them."""
-        return " ".join(column.role for column in self.columns)
 
 
 class Annotation(NamedTuple):
@@ -74,22 +44,6 @@ def choose_part(path: Path, names: Sequence[str], wanted: str) -> int:
     )
 
 
-def parse_units(path: Path, text: str) -> tuple[str, str, float, float]:
-    """Return the units of time and pitch, and the step and start in ms of rows with no time."""
-    number = r"(\d+(?:\.\d+)?) ?ms"
-    found = re.fullmatch(
-        rf"(?:(?:(s|ms)\b|(hz|midi)\b|every {number}(?: from {number})?)[ ,;]*)*",
-        " ".join(text.lower().split()),
-    )
-    if not found:
-        raise InputError(
-            f"annotation_units of {path} is {text!r}. Expected s or ms, hz or midi, or both; "
-            "for a file with no times, such as 'midi every 32 ms from 16 ms'"
-        )
-    time, pitch, every, start = found.groups("")
-    return time, pitch, float(every or 0), float(start or 0)
-
-
 def annotation_of(reading: Reading, units: str, least_confidence: float) -> Annotation:
     """Return a reading's labels, or refuse the rows that make no sense in it."""
     path = reading.table.path
@@ -106,7 +60,7 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     confidence = values.get("voicing", values.get("confidence"))
     unsure = None
     if confidence is not None:
-        if reading.guessed and (confidence.max() > 1 or _step(start) > LONGEST_F0_STEP):
+        if reading.guessed and (confidence.max() > 1 or _median_step(start) > LONGEST_F0_STEP):
             raise InputError(f"{path}: expected close rows, and confidences from 0 to 1")
         percent = 100 if confidence.max() > 2 else 1
         low = ~rest & (confidence / percent < least_confidence)
@@ -117,7 +71,7 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     expected = f"a frequency from {LOWEST_HZ} to {HIGHEST_HZ:,} Hz"
     if unit == "midi":
         expected = "a MIDI number. If the column is in hertz, set annotation_units to hz"
-    # Or a guess would take whole seconds for very low notes.
+    # A guess has a higher floor, or it would take whole seconds for very low notes.
     bad = ~rest & ((pitch < (LOWEST_HZ if reading.guessed else lowest)) | (pitch > highest))
     remark, strays = "", lines[bad & (pitch < lowest)]
     if is_f0 and unit == "hz" and 0 < len(strays) <= MOST_STRAYS * np.sum(~rest):
@@ -126,9 +80,7 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
             f"{path} has a frequency under {LOWEST_HZ} Hz in line {listed(map(str, strays))}. "
             "It is read as written, or under 8.2 Hz as a rest"
         )
-    problems = [
-        f"line {n}: {p:g} is not {expected}" for n, p in zip(lines[bad], pitch[bad], strict=True)
-    ]
+    problems = [f"line {lines[n]}: {pitch[n]:g} is not {expected}" for n in np.flatnonzero(bad)]
     problems += [f"line {n}: the note ends before it starts" for n in lines[end < start]]
     refuse_rows(path, problems)
     if is_f0:
@@ -177,16 +129,17 @@ def _likely_unit(pitches: np.ndarray, guessed: bool, is_f0: bool) -> str:
     return "midi" if low and (pitches % 1 == 0).all() else "hz"
 
 
-def _step(seconds: np.ndarray) -> float:
+def _median_step(seconds: np.ndarray) -> float:
     return float(np.median(np.diff(np.sort(seconds)))) if len(seconds) > 1 else 0
 
 
 def _from_points(path: Path, lines: np.ndarray, seconds: np.ndarray, midi: np.ndarray) -> Notes:
+    """Make labels from rows of F0 in any order. A row may be repeated, but not contradicted."""
     points, kept = np.unique(np.c_[seconds, midi], axis=0, return_index=True)
     twice = lines[kept][1:][np.diff(points[:, 0]) == 0]
     refuse_rows(path, [f"line {line}: another row has this time too" for line in twice])
     # Times in milliseconds are left for the comparison with the audio to name.
-    if LONGEST_F0_STEP < _step(points[:, 0]) < 2:
+    if LONGEST_F0_STEP < _median_step(points[:, 0]) < 2:
         raise InputError(
             f"{path}: its rows are too far apart to be F0 values. Notes need an end or a duration"
         )
