@@ -6,7 +6,7 @@ A speaker takes the place of a song, so that no split shares a speaker with anot
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -86,8 +86,8 @@ class Corpus:
 
     def read(self, transcript: Transcript) -> SpokenRecording:
         found, words = transcript.stem.read(), transcript.words
-        fields = vars(found) | {"digest": digest(found.digest, words, self._language)}
-        return SpokenRecording(**fields, words=words, lexicon=self.lexicon, ngrams=self.ngrams)
+        found = replace(found, digest=digest(found.digest, words, self._language))
+        return SpokenRecording(**vars(found), words=words, lexicon=self.lexicon, ngrams=self.ngrams)
 
 
 def release(dataset: DatasetSettings) -> str:
