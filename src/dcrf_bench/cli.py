@@ -60,6 +60,13 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    of_model = "model", "voices", "source"
+    for option in ("sir_db",) if arguments.table == "model" else of_model:
+        if getattr(arguments, option) not in (None, []):
+            raise InputError(f"`export {arguments.table}` takes no --{option.replace('_', '-')}")
+    if arguments.table == "model":
+        import_module("dcrf_bench.prediction.exporting").run(arguments)
+        return
     from dcrf_bench.results.export import export
     from dcrf_bench.results.tables import Results
 
@@ -96,12 +103,25 @@ def _predict_options(predict: argparse.ArgumentParser) -> None:
     add("-o", "--output", help="a .csv, .mid or .txt file; or a folder")
     add("--voices", type=int, help="follow each of 2, 3 or 4 voices; default: the melody")
     add("--notes", action="store_true", help="a row for each note, not for each 20 ms")
+    add("--guesses", action="store_true", help="in a rest, give the best guess as negative hertz")
     add("--tuning", type=float, metavar="HZ", help="A4, such as 415; default: the recording's own")
     add("--picture", type=Path, help="also draw it, in this PNG, PDF or SVG file, or folder")
     add("--listen", type=Path, help="also play it beside the recording, in this WAV file or folder")
     add("--format", choices=("csv", "mid", "txt"), help="of the files in a folder; default: csv")
     add("--study", help="use a model of this study, by name or folder; default: a shipped model")
-    add("--model", help="a system or a run of that study; default: the best on validation")
+    add("--model", help="a model's file; or a system or a run of that study; default: its best")
+
+
+def _export_options(export: argparse.ArgumentParser) -> None:
+    add = export.add_argument
+    add("table", choices=("pairs", "clips", "utterances", "frames", "model"))
+    add("results", type=Path, help="such as results/demo; for a model, also its file or `shipped`")
+    endings = "a .csv file; for a model, .safetensors, .onnx, or .json for its card"
+    add("-o", "--output", type=Path, required=True, help=endings)
+    add("--experiment", help="default: the report's first; for a model, all")
+    add("--sir-db", type=float, help="only this ratio; default: all")
+    add("--model", help="a system or a run of the study; default: the best on validation")
+    add("--voices", type=int, help="that a shipped or an ONNX model follows")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -141,14 +161,8 @@ def _parser() -> argparse.ArgumentParser:
         others.add_argument(flag, dest="others", action="store_const", const=value, help=text)
     report.set_defaults(run=_report, others="refuse")
 
-    export = commands.add_parser(
-        "export", help="write the scores of each pair, clip or utterance, or frames, as CSV"
-    )
-    export.add_argument("table", choices=("pairs", "clips", "utterances", "frames"))
-    export.add_argument("results", type=Path, help="such as results/demo")
-    export.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
-    export.add_argument("--experiment", help="default: the report's first")
-    export.add_argument("--sir-db", type=float, help="only this ratio; default: all")
+    export = commands.add_parser("export", help="write scores or frames as CSV, or a model's file")
+    _export_options(export)
     export.set_defaults(run=_export)
 
     restore = commands.add_parser("restore", help="let a study go on from shared result files")
@@ -162,6 +176,12 @@ def _parser() -> argparse.ArgumentParser:
 
     for command in (init, predict, export):
         command.add_argument("--force", action="store_true", help=FORCE_HELP)
+
+    for command in (predict, export):
+        own = "the class that a model's file needs, if it has one of its maker's"
+        command.add_argument(
+            "--source", action="append", default=[], metavar="FILE.py:CLASS", help=own
+        )
 
     for name, (_, summary) in _OWN_OPTIONS.items():
         commands.add_parser(name, help=summary)

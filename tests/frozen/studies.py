@@ -178,6 +178,7 @@ def f0_studies(folder):
     (folder / "listener.py").write_text(WITH_METHODS.replace("1, 12,", "1, 256,"))
     own = {"taught": {"source": "listener.py:Taught"}}
     shared = ["dcrf", "none", "none_viterbi", "bilstm", "tcn", "transformer", "taught"]
+    shared.append("shipped")
     often = {"rooms": 0.4, "pauses": 0.4}
     ways = {"band": {}, **{name: {"over": name} for name in ("noise", "percussion", "nothing")}}
     yield f0_config(

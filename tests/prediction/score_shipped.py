@@ -20,7 +20,6 @@ import torch
 from dcrf_bench.audio.effects import room_response
 from dcrf_bench.datasets import bach10, mir1k
 from dcrf_bench.prediction import predict
-from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.settings.run import DatasetSettings
 from dcrf_bench.tasks.f0.ensemble.basic_pitch import BasicPitchTracker
 from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
@@ -64,11 +63,7 @@ def in_a_room(audio):
 def melody_scores(audio, truth):
     """Raw pitch and overall accuracy: ours, and SwiftF0's at a threshold of 0.5."""
     tensor, truth = torch.from_numpy(audio)[None], truth[::2]
-    answer = predict(audio, sample_rate=RATE).hz.to_numpy()
-    # In a rest `predict` gives no pitch, so the guess that raw pitch accuracy needs is the model's.
-    ours = np.where(
-        np.isnan(answer), -hertz(shipped_model("melody").predict(tensor).midi[0]), answer
-    )
+    ours = predict(audio, sample_rate=RATE, guesses=True).hz.fillna(0).to_numpy()
     swift = SWIFT.predict(tensor)
     theirs = hertz(swift.midi[0]) * np.where(swift.voicing[0] >= 0.5, 1, -1)
     times = np.arange(len(truth)) / 50

@@ -51,6 +51,23 @@ def test_text_is_read_by_mir_eval():
     np.testing.assert_allclose(hz, [440, 523.3], rtol=0.01)
 
 
+def test_guesses_fill_the_rests_with_negative_hertz_and_change_nothing_else():
+    tune = harmonic_tones(HIGH, 2.2, 16_000)
+    hiss = 0.01 * np.random.default_rng(0).normal(size=len(tune))
+    soundfile.write("a.wav", np.r_[tune + hiss, np.zeros(8000)], 16_000)
+    run("a.wav -o plain.txt")
+    run("a.wav --guesses -o guesses.txt")
+    (times, plain), (_, hz) = map(mir_eval.io.load_time_series, ("plain.txt", "guesses.txt"))
+    assert np.array_equal(hz.clip(min=0), plain)
+    assert (hz[(times > 1.95) & (times < 2.2)] < -30).all()
+    assert not hz[times > 2.22].any()  # digital silence
+    # mir_eval counts a right guess in a false rest, so every frame is labelled with its guess.
+    scores = mir_eval.melody.evaluate(times, np.abs(hz), times, hz)
+    assert scores["Raw Pitch Accuracy"] == 1 > scores["Voicing Recall"]
+    table, guessed = predict("a.wav"), predict("a.wav", guesses=True)
+    pd.testing.assert_frame_equal(guessed.assign(hz=guessed.hz.where(guessed.hz > 0)), table)
+
+
 def test_midi_has_a_track_for_each_voice():
     run("duet.flac --voices 2 -o a.MID --picture a.svg")
     tracks = pretty_midi.PrettyMIDI("a.MID").instruments
@@ -134,6 +151,8 @@ def test_each_file_of_a_folder_is_read_or_named_as_skipped(capsys):
         ("solo.wav -o a.csv --listen solo.wav --force", "cannot take the place of the recording"),
         ("solo.wav -o a.csv --listen a.mp3", "writes a .wav file"),
         ("solo.wav -o mine.mid", "mine.mid differs from what"),
+        ("solo.wav -o a.mid --guesses", "is for a melody's frames"),
+        ("solo.wav -o a.txt --guesses --voices 2", "is for a melody's frames"),
         ("solo.wav -o a.csv --model dcrf", "no finished study 'demo'"),
     ],
 )

@@ -13,7 +13,7 @@ import torch
 from dcrf_bench.audio.effects import pink_noise
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.prediction import predict, sound
-from dcrf_bench.prediction.shipped import FOLDER, MODELS
+from dcrf_bench.prediction.choosing import SHIPPED_MODELS, shipped_model
 from tests.fixtures import harmonic_tones
 
 RATE = 16_000
@@ -33,10 +33,12 @@ def middles(table, count, seconds=0.6):
     return table.iloc[np.rint(50 * seconds * (np.arange(count) + 0.5)).astype(int)]
 
 
-def test_each_is_under_a_megabyte_and_has_a_card():
-    for task in MODELS:
-        assert (FOLDER / f"{task}.safetensors").stat().st_size < 1e6
-        assert f"results/{task}" in (FOLDER / f"{task}.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("task", SHIPPED_MODELS)
+def test_each_is_under_a_megabyte_and_has_a_card(task):
+    file = shipped_model(task).stored
+    assert file.path.stat().st_size < 1e6
+    assert f"results/{task}" in file.path.with_suffix(".md").read_text(encoding="utf-8")
+    assert file.header.card.seen[0].dataset == {"melody": "mir1k", "ensemble": "quartets"}[task]
 
 
 def test_notes_from_c1_to_c8_are_given_in_hertz():

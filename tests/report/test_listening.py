@@ -11,7 +11,7 @@ import soundfile
 import torch
 
 from dcrf_bench.common.files import write_result
-from dcrf_bench.prediction.shipped import shipped_model
+from dcrf_bench.prediction.choosing import shipped_model
 from dcrf_bench.report.sections.listening import listening
 from dcrf_bench.results.example import SoundExample
 from dcrf_bench.tasks.f0.tracker import PitchTracks
@@ -108,7 +108,7 @@ def test_a_shipped_model_finds_the_right_answer_in_the_mixture(name, voices, tmp
     task = task_named(name).illustrations
     example = task.example()
     with torch.no_grad():
-        midi = task.answer(example, shipped_model(name), run_with(0.5, tmp_path))
+        midi = task.answer(example, shipped_model(name).system, run_with(0.5, tmp_path))
     assert len(midi) == voices
     assert (np.abs(midi - example.truth) < 0.5)[np.isfinite(example.truth)].mean() > 0.6
 

@@ -1,46 +1,90 @@
-"""Which of a study's trained runs to use."""
+"""Which model to use: a shipped one, one in a file, or one of a study's trained runs."""
 
+from collections.abc import Sequence
 from contextlib import chdir, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.results.model_file import ModelFile
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.weights import load_system, stored_settings
 from dcrf_bench.settings.keys import changed
-from dcrf_bench.settings.run import BUILT_IN
+from dcrf_bench.settings.run import BUILT_IN, SHIPPED_FOLDER, BaseRunSettings
+from dcrf_bench.settings.systems import SystemEntry
 from dcrf_bench.tasks.registry import task_named
 
+SHIPPED_MODELS = "melody", "ensemble"
 _VALIDATED_BY = ("dataset.name", "dataset.labels", "split.validation", "training.validation_sir_db")
 # In a test one voice leads throughout. In a recording the lead may pass, so the gate is local.
 _GATE_SECONDS = 5.0
 
 
 class Chosen(NamedTuple):
-    run: str
+    name: str  # a run's, a file's or a shipped model's
     system: Any
     settings: Any
+    stored: Results | ModelFile
+
+    def check_voices(self, voices: int) -> None:
+        if voices not in (known := self.system.voices):
+            several = f"{known[0]} to {known[-1]} voices; give --voices"
+            raise InputError(f"{self.name} follows {several if known[1:] else 'only one voice'}")
 
 
-def choose(study: str | Path, model: str | None) -> Chosen:
-    """`model` is a run, or a system whose best run is wanted; None takes the best of all."""
+def choose(
+    study: str | Path | None,
+    model: str | Path | None,
+    voices: int = 1,
+    sources: Sequence[str] = (),
+    experiment: str | None = None,
+) -> Chosen:
+    """`model` is a file, or a run or a system of the study. With neither, a shipped one is used."""
+    if model is not None and (isinstance(model, Path) or {".", "/"} & set(model)):
+        if study is not None:
+            raise InputError(f"{model} is a model's file, which needs no study")
+        return load_file(Path(model).expanduser(), sources)
+    if sources:
+        raise InputError("--source names the class for a model's file; give that with --model")
+    if study is None and model in SHIPPED_MODELS:
+        raise InputError("a shipped model is chosen by `voices`; `model` is one of a study's")
+    if study is None and model is None:
+        most = 0
+        for shipped in map(shipped_model, SHIPPED_MODELS):
+            if voices in shipped.system.voices:
+                return shipped
+            most = shipped.system.voices[-1]
+        raise InputError(f"voices must be from 1 to {most} (got {voices!r})")
+    results = _finished("demo" if study is None else study)
+    return _load_run(results, _best_run(results, model, experiment))
+
+
+@cache
+def shipped_model(task: str) -> Chosen:
+    return load_file(SHIPPED_FOLDER / f"{task}.safetensors")._replace(name=task)
+
+
+def load_file(path: Path, sources: Sequence[str] = ()) -> Chosen:
+    file = ModelFile.read(path)
+    settings = _for_recordings(file.settings(task_named(file.header.task).settings, sources))
+    if not (settings.own_models or _is_usable(settings.system)):
+        raise InputError(f"{path} names {settings.model.temporal}, which is no trained model")
+    return Chosen(path.name, file.system(settings), settings, file)
+
+
+def _finished(study: str | Path) -> Results:
     folder = Path(study) if Path(study, "study.json").exists() else Path("results", study)
     if not (folder / "study.json").exists():
         names = ", ".join(sorted(path.parent.name for path in Path("results").glob("*/study.json")))
-        advice = f"Choose one with --study: {names}" if names else "Run one in this folder first"
+        advice = f"There are {names}" if names else "Run one in this folder first"
         raise InputError(f"there is no finished study {str(study)!r}. {advice}")
-    results = Results.load(folder)
-    if results.summary["task"] == "speech":
-        raise InputError(f"predict finds pitches, and {folder} is a study of speech")
-    return load_run(results, _best_run(results, model))
+    return Results.load(folder)
 
 
-def load_run(results: Results, run: str) -> Chosen:
-    task, weights = (
-        task_named(results.summary["task"]),
-        results.folder.absolute() / "runs" / run / "weights.pt",
-    )
-    record = results.summary["runs"][run]
+def _load_run(results: Results, run: str) -> Chosen:
+    task, record = task_named(results.summary["task"]), results.summary["runs"][run]
+    weights = results.folder.absolute() / "runs" / run / "weights.pt"
     is_own = (
         "role" in record
         or record["settings"]["model.temporal"] not in task.systems
@@ -48,25 +92,36 @@ def load_run(results: Results, run: str) -> Chosen:
     )
     # A user's model names its files from its study's folder.
     with chdir(weights.parents[4]) if is_own else nullcontext():
-        settings = stored_settings(weights, task.settings)
-        if "evaluation.gate_seconds" in settings.system.reads:
-            settings = changed(settings, {"evaluation.gate_seconds": _GATE_SECONDS})
-        return Chosen(run, load_system(weights, settings), settings)
+        settings = _for_recordings(stored_settings(weights, task.settings))
+        system = load_system(weights, settings)
+    if system.gives is None:
+        raise InputError(f"{results.folder} is a study of {task.name}, whose models give no pitch")
+    return Chosen(run, system, settings, results)
 
 
-def _unusable(results: Results) -> list[str]:
-    """Oracles, and other people's trackers."""
-    systems = task_named(results.summary["task"]).systems
-    return [name for name, row in systems.items() if row.oracle or row.needs_audio or row.note]
+def _for_recordings(settings: BaseRunSettings) -> BaseRunSettings:
+    gate = "evaluation.gate_seconds"
+    return changed(settings, {gate: _GATE_SECONDS}) if gate in settings.system.reads else settings
 
 
-def _best_run(results: Results, model: str | None) -> str:
-    records, unusable = results.summary["runs"], _unusable(results)
+def _is_usable(row: SystemEntry) -> bool:
+    """Tell that it is no oracle, and no model that was made outside the study."""
+    return not (row.oracle or row.needs_audio or row.note)
+
+
+def _best_run(results: Results, model: str | None, experiment: str | None) -> str:
+    records, rows = results.summary["runs"], task_named(results.summary["task"]).systems
+    if experiment is not None:
+        tested = results.metrics.run[results.metrics.experiment == experiment]
+        if not (records := {run: records[run] for run in tested}):
+            known = ", ".join(results.metrics.experiment.unique())
+            raise InputError(f"{experiment!r} is not a tested experiment; there are {known}")
     systems = {
-        run: record["settings"]["model.temporal"]
+        run: name
         for run, record in records.items()
+        for name in [record["settings"]["model.temporal"]]
+        if "role" in record or name not in rows or _is_usable(rows[name])
         if (results.folder / "runs" / run / "weights.pt").is_file()
-        and record["settings"]["model.temporal"] not in unusable
     }
     if not systems:
         raise InputError(f"{results.folder} holds no weights; run the study to train them")
@@ -76,7 +131,7 @@ def _best_run(results: Results, model: str | None) -> str:
         raise InputError(f"{results.folder} has no usable model {model!r}; it has {known}")
 
     def validation(run: str) -> list[Any]:
-        return [records[run]["settings"].get(key) for key in _VALIDATED_BY]
+        return [results.summary["runs"][run]["settings"].get(key) for key in _VALIDATED_BY]
 
     # Scores on other songs, as in a cross-validation, cannot be compared with the leading ones.
     leading = results.metrics.run[

@@ -30,16 +30,16 @@ def run(given: argparse.Namespace) -> None:
         raise InputError("--format is for a folder. The ending of -o chooses one file's format")
     sound = Sound(given.audio[0])
     outputs = Outputs(sound, *paths, given.force)
-    predictor = _predictor(given)
-    table = predictor.predict(sound, outputs)
-    model = table.attrs["run"] if predictor.chosen else f"the {predictor.task} model"
+    table = _predictor(given).predict(sound, outputs)
+    model = table.attrs["run"] if given.study or given.model else f"the {table.attrs['run']} model"
     tuning = f"Notes are named by A4 = {table.attrs['tuning']:g} Hz"
     written = " and ".join(str(path) for path in paths if path)
     tell(f"Wrote {written}, with {model}. {tuning}", *paths)
 
 
 def _predictor(given: argparse.Namespace) -> Predictor:
-    return Predictor(given.study, given.model, given.voices, given.notes, given.tuning)
+    options = given.voices, given.notes, given.guesses, given.tuning
+    return Predictor(given.study, given.model, given.source, *options)
 
 
 def _many(given: argparse.Namespace, folders: tuple[Path | None, ...]) -> None:

@@ -21,10 +21,11 @@ HUM_PITCH, HUM_DB = 35.5, 25  # under C2, and this far below the loudest
 
 
 class Pitches(NamedTuple):
-    """Both arrays are (voices, frames), with NaN in a rest."""
+    """Each array is (voices, frames). The first two have NaN in a rest."""
 
     midi: np.ndarray
     confidence: np.ndarray
+    guesses: np.ndarray  # the pitch also in a rest, but not in digital silence
 
 
 @torch.no_grad()
@@ -36,7 +37,8 @@ def follow(sound: Sound, system: Tracker, voices: int) -> Pitches:
         for passage in _quiet_passages(audio):
             alone = audio[:, passage.start * HOP : passage.stop * HOP - 1]
             found[..., passage] = _pitches(alone, system, voices)
-        pieces.append(np.where(_is_hum(audio, found[0]), np.nan, found)[..., kept])
+        found[:2, _is_hum(audio, found[0])] = np.nan
+        pieces.append(found[..., kept])
     return Pitches(*np.concatenate(pieces, axis=-1).astype(float))
 
 
@@ -44,9 +46,9 @@ def _pitches(audio: np.ndarray, system: Tracker, voices: int) -> np.ndarray:
     audio = audio / (np.abs(audio).max() or 1)  # so that no power leaves the range of float32
     heard = audio if isinstance(system, NetworkTracker) else as_mono(audio)[None]
     lines = system.predict(torch.from_numpy(heard), voices)
-    sounding = (lines.voicing >= USUAL_THRESHOLD) & _has_signal(audio)
     confidence = lines.voicing if lines.confidence is None else lines.confidence
-    return np.where(sounding, [lines.midi, confidence], np.nan)
+    sounding = np.where(lines.voicing >= USUAL_THRESHOLD, [lines.midi, confidence], np.nan)
+    return np.where(_has_signal(audio), [*sounding, lines.midi], np.nan)
 
 
 def _has_signal(audio: np.ndarray) -> np.ndarray:

@@ -51,11 +51,12 @@ class Outputs:
             file.check()
         self.answer, self.picture, self.listening = map(files.get, named)
         self._ending = Path(answer or "").suffix.lower()
+        self.is_midi = self._ending in MIDI
         self.needs_octaves = bool(listening) or self._ending in (*MIDI, *TEXT)
 
     def write(self, sound: Sound, table: pd.DataFrame, found: Pitches | None = None) -> None:
         """Write the answer and its audio. A table of pitch classes comes without `found`."""
-        if self.answer and found and self._ending in MIDI:
+        if self.answer and found and self.is_midi:
             notes = note_table(found, semitones_sharp(table.attrs["tuning"]))
             self.answer.write(_as_midi(notes, len(found.midi)))
         elif self.answer:
@@ -98,7 +99,7 @@ def _as_text(table: pd.DataFrame) -> bytes:
         rows = table.pivot(index="time", columns="voice", values="hz").reset_index().to_numpy()
     else:
         rows = table[["time", "hz"]].fillna(0).to_numpy()
-    lines = ("\t".join(f"{value:.2f}" for value in row if value >= 0) for row in rows.tolist())
+    lines = ("\t".join(f"{value:.2f}" for value in row[~np.isnan(row)]) for row in rows)
     return "".join(f"{line}\n" for line in lines).encode()
 
 

@@ -12,10 +12,9 @@ import torch
 
 from dcrf_bench.audio.grid import LOWEST_PITCH, FeatureSettings, spectra_of
 from dcrf_bench.datasets.labels import INACTIVE
-from dcrf_bench.prediction.choosing import Chosen
+from dcrf_bench.prediction.choosing import Chosen, shipped_model
 from dcrf_bench.prediction.following import follow
 from dcrf_bench.prediction.outputs import Outputs
-from dcrf_bench.prediction.shipped import shipped_model
 from dcrf_bench.prediction.sound import PICTURE_FRAMES, Sound, as_mono
 from dcrf_bench.prediction.tables import class_columns, semitones_sharp, tuning_of
 from dcrf_bench.tasks.f0.grid import FRAME_RATE
@@ -35,7 +34,8 @@ def predict_classes(
     sound: Sound, chosen: Chosen, tuning: float | None, outputs: Outputs
 ) -> pd.DataFrame:
     """Return a row for each frame, and write the outputs."""
-    features, (lead,) = chosen.settings.features, follow(sound, shipped_model("melody"), 1).midi
+    features = chosen.settings.features
+    (lead,) = follow(sound, shipped_model("melody").system, 1).midi
     tuning = tuning or tuning_of(lead[None])
     sharp, times = semitones_sharp(tuning), np.arange(len(lead)) / FRAME_RATE
     every = 1 + int(times[-1] * features.frame_rate / PICTURE_FRAMES)
@@ -45,12 +45,12 @@ def predict_classes(
     named = (_sounding(audible, features)[frames] | np.isfinite(lead)) & ~too_high
     columns = class_columns(np.where(named, classes[frames], np.nan), confidence[frames])
     table = pd.DataFrame({"time": times} | columns)
-    table.attrs = {"run": chosen.run, "tuning": tuning}
+    table.attrs = {"run": chosen.name, "tuning": tuning}
     outputs.write(sound, table)
     if outputs.picture:
         from dcrf_bench.prediction.pictures import draw_classes
 
-        draw_classes(outputs.picture, f"{sound.name} ({chosen.run})", table, spectra, features)
+        draw_classes(outputs.picture, f"{sound.name} ({chosen.name})", table, spectra, features)
     return table
 
 

@@ -1,35 +1,33 @@
 """From a recording to a table."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.prediction.choosing import choose
 from dcrf_bench.prediction.following import follow
 from dcrf_bench.prediction.outputs import Outputs
-from dcrf_bench.prediction.shipped import MODELS, shipped_model
 from dcrf_bench.prediction.sound import Sound
-from dcrf_bench.prediction.tables import frame_table, note_table, semitones_sharp, tuning_of
+from dcrf_bench.prediction.tables import frame_table, hertz, note_table, semitones_sharp, tuning_of
 
-if TYPE_CHECKING:
-    from dcrf_bench.prediction.choosing import Chosen
-
-MOST_VOICES = 4
 LOWEST_TUNING_HZ, HIGHEST_TUNING_HZ = 380, 500
 
 
 def predict(
     audio: str | Path | ArrayLike,
     study: str | Path | None = None,
-    model: str | None = None,
+    model: str | Path | None = None,
     picture: str | Path | None = None,
     *,
     sample_rate: float | None = None,
     voices: int | None = None,
     notes: bool = False,
+    guesses: bool = False,
     tuning: float | None = None,
+    source: str | Sequence[str] = (),
     output: str | Path | None = None,
     listen: str | Path | None = None,
     force: bool = False,
@@ -39,12 +37,14 @@ def predict(
     Args:
         audio: A recording or a video, or an array of samples with or without channels.
         study: Use a model of this study, by name or results folder, and not a shipped one.
-        model: A system of that study, such as `dcrf`, or a run. By default the best on validation.
+        model: A model's file. Or a system or a run of that study; by default its best.
         picture: Also draw the answer over the spectrogram, in this PNG, PDF or SVG file.
         sample_rate: That of an array, in Hz.
         voices: From 2 to 4 gives a row for each time and `voice`, where 1 is the highest.
         notes: Give a row for each note, with its `start`, `end` and MIDI `note`.
+        guesses: In a melody's rests, give the best guess as negative `hz`, as mir_eval reads it.
         tuning: A4 in Hz, by which notes are named. By default it is found from the recording.
+        source: For a file of a user's own model, its class, as in `my_model.py:Gru`.
         output: Also write the answer, as CSV, MIDI or text by this file's ending.
         listen: Also write this WAV file, which plays the answer beside the recording.
         force: Replace these files even if they are not unchanged files of ours.
@@ -53,7 +53,8 @@ def predict(
     """
     sound = Sound(audio, sample_rate)
     outputs = Outputs(sound, output, picture, listen, force)
-    return Predictor(study, model, voices, notes, tuning).predict(sound, outputs)
+    sources = [source] if isinstance(source, str) else source
+    return Predictor(study, model, sources, voices, notes, guesses, tuning).predict(sound, outputs)
 
 
 class Predictor:
@@ -62,48 +63,43 @@ class Predictor:
     def __init__(
         self,
         study: str | Path | None,
-        model: str | None,
+        model: str | Path | None,
+        sources: Sequence[str],
         voices: int | None,
         notes: bool,
+        guesses: bool,
         tuning: float | None,
     ) -> None:
         if tuning is not None and not LOWEST_TUNING_HZ <= tuning <= HIGHEST_TUNING_HZ:
             limits = f"from {LOWEST_TUNING_HZ} to {HIGHEST_TUNING_HZ}"
             raise InputError(f"the tuning is A4 in Hz, {limits} (got {tuning})")
-        if voices not in (None, *range(1, MOST_VOICES + 1)):
-            raise InputError(f"voices must be from 1 to {MOST_VOICES} (got {voices!r})")
-        self.notes, self.tuning, self.voices = notes, tuning, int(voices or 1)
-        self.chosen: Chosen | None = None
-        self.task = "melody" if self.voices == 1 else "ensemble"
-        if study is None and model in MODELS:
-            raise InputError("a shipped model is chosen by `voices`; `model` is one of a study's")
-        if study is not None or model is not None:
-            from dcrf_bench.prediction.choosing import choose
-
-            self.chosen = choose("demo" if study is None else study, model)
-            wanted, self.task = self.task, self.chosen.settings.task_name
-            if (self.task == "ensemble") != (wanted == "ensemble"):
-                follows = "2 to 4 voices; give --voices" if wanted == "melody" else "only one voice"
-                raise InputError(f"{self.chosen.run} follows {follows}")
+        voices = 1 if voices is None else voices
+        self.chosen = choose(study, model, voices, sources)
+        self.chosen.check_voices(voices)
+        self.voices, self.notes, self.guesses, self.tuning = int(voices), notes, guesses, tuning
 
     def check(self, outputs: Outputs) -> None:
-        if self.task == "louder_voice" and (self.notes or outputs.needs_octaves):
+        gives = self.chosen.system.gives
+        if gives != "hertz" and (self.notes or self.guesses or outputs.needs_octaves):
             raise InputError(
-                "a model of the paper's task names only pitch classes, so it gives no notes, MIDI, "
-                "hertz or audio. Write CSV, or leave out --study"
+                f"{self.chosen.name} names only {gives}, so it gives no notes, MIDI, hertz or "
+                "audio. Write CSV, or use a shipped model"
             )
+        if self.guesses and (self.notes or self.voices > 1 or outputs.is_midi):
+            raise InputError("--guesses is for a melody's frames, not for notes, MIDI or --voices")
 
     def predict(self, sound: Sound, outputs: Outputs) -> pd.DataFrame:
         self.check(outputs)
-        if self.chosen and self.task == "louder_voice":
+        if self.chosen.system.gives == "pitch classes":
             from dcrf_bench.prediction.pitch_classes import predict_classes
 
             return predict_classes(sound, self.chosen, self.tuning, outputs)
-        system = self.chosen.system if self.chosen else shipped_model(self.task)
-        found = follow(sound, system, self.voices)
+        found = follow(sound, self.chosen.system, self.voices)
         tuning = self.tuning or tuning_of(found.midi)
         table = (note_table if self.notes else frame_table)(found, semitones_sharp(tuning))
-        table.attrs = {"run": self.chosen.run if self.chosen else self.task, "tuning": tuning}
+        if self.guesses:
+            table["hz"] = table.hz.fillna(pd.Series(-hertz(found.guesses[0])))
+        table.attrs = {"run": self.chosen.name, "tuning": tuning}
         outputs.write(sound, table, found)
         if outputs.picture:
             from dcrf_bench.prediction.pictures import draw_voices

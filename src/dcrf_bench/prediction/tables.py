@@ -61,7 +61,7 @@ def frame_table(found: Pitches, sharp: float) -> pd.DataFrame:
 def note_table(found: Pitches, sharp: float) -> pd.DataFrame:
     """Return a row for each note of each voice, in the order of their starts."""
     rows, last = [], found.midi.shape[1] - 1
-    for voice, (midi, confidence) in enumerate(zip(*found, strict=True), 1):
+    for voice, (midi, confidence) in enumerate(zip(found.midi, found.confidence, strict=True), 1):
         first = 0
         for note, run in groupby(_notes_of(midi - sharp)):
             span = slice(first, first := first + len(list(run)))
@@ -86,8 +86,12 @@ def class_columns(notes: np.ndarray, confidence: np.ndarray) -> dict[str, pd.Ser
     }
 
 
+def hertz(midi: np.ndarray) -> np.ndarray:
+    return (USUAL_HZ * 2 ** ((midi - 69) / 12)).round(2)
+
+
 def _pitch_columns(midi: np.ndarray) -> dict[str, np.ndarray]:
-    return {"hz": (USUAL_HZ * 2 ** ((midi - 69) / 12)).round(2), "midi": midi.round(2)}
+    return {"hz": hertz(midi), "midi": midi.round(2)}
 
 
 def _notes_of(midi: np.ndarray) -> list[int]:

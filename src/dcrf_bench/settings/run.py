@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -17,7 +18,8 @@ from dcrf_bench.settings.systems import Measure, SystemEntry
 
 S = TypeVar("S", bound=Settings)
 Decoder = Literal["own", "frame", "marginals", "viterbi"]
-BUILT_IN = "built_in"
+BUILT_IN, SHIPPED, START_FROM = "built_in", "shipped", "training.start_from"
+SHIPPED_FOLDER = Path(__file__).parents[1] / "prediction/shipped"
 
 
 class DatasetSettings(Settings):
@@ -82,6 +84,8 @@ class SystemChoice(Settings):
 
 
 class LoopSettings(Settings):
+    start_from: Annotated[str, Field(min_length=1)] | None = None
+    """[Fine-tune](evaluation.md#fine-tuning) the `shipped` model, or the model in this file."""
     epochs: Count = 500
     """Length of training."""
     segments_per_epoch: Count | None = None
@@ -207,6 +211,17 @@ class BaseRunSettings(Settings):
         return reads + ("training.transition_lr_factor",) * bool(self.own_models)
 
     @property
+    def start_file(self) -> Path | None:
+        """Return the model's file that this run takes its first weights from, if it has one."""
+        name = self.training.start_from if START_FROM in self.reads else None
+        name = SHIPPED if self.system.shipped else name
+        return self._model_file(name) if name else None
+
+    def _model_file(self, name: str) -> Path:
+        shipped = SHIPPED_FOLDER / f"{self.task_name}.safetensors"
+        return shipped if name == SHIPPED else Path(name).expanduser()
+
+    @property
     def training_copies(self) -> list[dict[str, Any]]:
         """Return the alterations of each training song that are cached for it to learn from."""
         return []
@@ -232,6 +247,9 @@ class BaseRunSettings(Settings):
                 f"model.temporal: {self.model.temporal} needs {' and '.join(missing)}. In a "
                 "checkout, `make install` does it; elsewhere, see “Install” in docs/first-study.md"
             )
+        if (start := self.training.start_from) and not self._model_file(start).is_file():
+            lack = "this task ships no model" if start == SHIPPED else "there is no such file"
+            raise InputError(f"{START_FROM}: {lack} (got {start!r})")
         for name, condition in self.evaluation.conditions.items():
             if condition.decoder != "own" and not self.system.has_chain:
                 raise InputError(
@@ -291,7 +309,7 @@ def _frozen(role: SystemEntry, is_temporal: bool, every_seed: bool) -> SystemEnt
     """Return a role for a model that is not trained. A module takes the front end of `none`."""
     return replace(
         role,
-        reads=tuple(key for key in role.reads if key != "model.objective"),
+        reads=tuple(key for key in role.reads if key not in ("model.objective", START_FROM)),
         learns=False,
         starts_from="none" if is_temporal else None,
         seeded=every_seed or is_temporal,

@@ -34,6 +34,7 @@ class SystemEntry:
     learns: bool = True  # False if it is only validated and tested
     has_chain: bool = False  # a test condition can decode it in several ways
     needs_audio: bool = False  # beside the cached features
+    shipped: bool = False  # it is the model that comes with the package
     oracle: bool = False  # it reads the labels at test
     uses_gpu: bool = True
     packages: tuple[str, ...] = ()  # that a plain install lacks

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dcrf_bench.settings.fields import Count, Positive, Settings
-from dcrf_bench.settings.run import SystemChoice
+from dcrf_bench.settings.run import START_FROM, SystemChoice
 from dcrf_bench.settings.systems import ModuleEntry, SystemEntry
 
 TRANSITION_RATE = "training.transition_lr_factor"
@@ -77,7 +77,7 @@ def own_roles(network: SystemEntry) -> dict[str, SystemEntry]:
 
 
 def _joined(network: SystemEntry, row: SystemEntry, reserved: bool) -> SystemEntry:
-    chosen = ("model.objective", "model.decoder") if row.learns else ()
+    chosen = ("model.objective", "model.decoder", START_FROM) if row.learns else ()
     return replace(
         row,
         target=network.target,

@@ -19,6 +19,8 @@ class System(nn.Module):
     A network keeps its temporal module, objective and decoder in `temporal`.
     """
 
+    gives: str | None = None  # what `predict` can write of it: "hertz" or "pitch classes"
+    voices = range(1, 2)  # the numbers of voices that it can follow
     temporal: TemporalStage
     decoder = "own"  # a test condition may set another
 

@@ -1,34 +1,52 @@
 """The checks of a study's data and of the user's models."""
 
+from functools import cache
 from typing import Any
 
 from dcrf_bench.common.errors import Findings, listed
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.checks.survey import leaks, survey
+from dcrf_bench.datasets.manifest import Split
 from dcrf_bench.datasets.roots import DOWNLOADS, download_name, named_root, without_folders
 from dcrf_bench.datasets.splitting import assign_splits
-from dcrf_bench.settings.run import BaseRunSettings, DatasetSettings
+from dcrf_bench.datasets.tracks import Song, loader_of
+from dcrf_bench.settings.run import START_FROM, BaseRunSettings, DatasetSettings
 from dcrf_bench.temporal.own_files import files_read
 from dcrf_bench.workflow.needs import DataUse, Needs
 
 Files = dict[str, str | None]  # each with its digest
+Songs = dict[DataUse, tuple[DatasetSettings, dict[str, Split]]]  # where they are, and their splits
 
 
 def check_needs(needs: Needs, findings: Findings) -> dict[str, Any]:
     """Returns what the planner needs to know of the user's models."""
+    songs: Songs = {}
     for dataset in dict.fromkeys(use.dataset for use in needs.data):
         with findings.attempt():
-            _check_dataset(dataset, [use for use in needs.data if use.dataset == dataset], findings)
+            uses = [use for use in needs.data if use.dataset == dataset]
+            songs |= _check_dataset(dataset, uses, findings)
+    list_songs = cache(lambda dataset: loader_of(dataset).list_songs(dataset))
+    for start in needs.starts:
+        with findings.attempt(f"{START_FROM}: "):
+            tested = [
+                (dataset.name, song)
+                for use, parts in start.tests
+                if not findings.problems and use in songs
+                for dataset, splits in [songs[use]]
+                for song in list_songs(dataset)
+                if splits.get(song.id) in parts
+            ]
+            _check_start(start.settings, tested, findings)
     return _check_models(needs.models, findings)
 
 
-def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Findings) -> None:
+def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Findings) -> Songs:
     entry, root = DATASETS[dataset.name], named_root(dataset)
     if root is None and entry.root_variable:
         root = DOWNLOADS / download_name(dataset)
         if not root.is_dir():
             findings.notes.append(f"{entry.title} is not downloaded yet, and is checked when it is")
-            return
+            return {}
     earlier = len(findings.remarks)
     located = dataset.model_copy(update={"root": root and str(root)})
     found, copies = survey(located, findings, together=any(use.voices > 1 for use in uses))
@@ -40,9 +58,11 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
     findings.remark(*(copy.message for copy in copies))
     if root and (remarks := "\n".join(findings.remarks[earlier:])):
         findings.remarks[earlier:] = without_folders(remarks, dataset, root).split("\n")
+    entries: Songs = {}
     for use in uses:
         with findings.attempt(f"Each {song_word} counts as a song: " * (song_word != "song")):
             splits = assign_splits(tunes, use.split)
+            entries[use] = located, splits
             if use is uses[0]:
                 for part in ("train", "validation", "test", None):
                     if songs := sorted(song for song in tunes if splits.get(song) == part):
@@ -55,6 +75,29 @@ def _check_dataset(dataset: DatasetSettings, uses: list[DataUse], findings: Find
                         f"{root or entry.title}: song {song!r} has {count} voice"
                         f"{'s' * (count > 1)}, and the study mixes {wanted}"
                     )
+    return entries
+
+
+def _check_start(
+    settings: BaseRunSettings, tested: list[tuple[str, Song]], findings: Findings
+) -> None:
+    """Refuse a model's file that does not fit, and remark on test songs that it has seen."""
+    from dcrf_bench.results.model_file import ModelFile  # here, since these load torch
+    from dcrf_bench.training.system import build_system
+
+    assert settings.start_file
+    file = ModelFile.read(settings.start_file)
+    file.weights_for(build_system(settings), settings)
+    if (note := file.note_on(settings)) not in findings.notes:
+        findings.notes.append(note)
+    seen = {song.id: None for name, song in tested if file.header.card.has_seen(name, song)}
+    remark = (
+        f"{file.title} was trained or chosen on {listed(seen)}, which this study tests on. "
+        "So its scores there are too high, as are those of a model that starts from it"
+    )
+    if seen and remark not in findings.remarks:
+        findings.notes.append(remark)
+        findings.remarks.insert(0, remark)
 
 
 def _check_models(models: list[BaseRunSettings], findings: Findings) -> dict[str, Any]:

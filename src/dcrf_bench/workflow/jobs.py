@@ -121,6 +121,7 @@ class TrainJob(NetworkJob):
     copies: list[list[Path]] = []  # the training songs again, in each alteration
     songs: dict[str, list[str]]  # the names of those for training and validation
     parent: Path | None  # the run.json of the run that it starts from
+    start_digest: str | None = None  # of the model's file that it starts from
 
     @property
     def weights(self) -> Path:

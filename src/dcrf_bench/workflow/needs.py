@@ -1,5 +1,6 @@
 """What a study asks of its data and of the user's models."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dcrf_bench.settings.keys import changed
@@ -20,9 +21,17 @@ class DataUse(NamedTuple):
     test_voices: int = 1
 
 
+class Start(NamedTuple):
+    """A run that starts from a model's file, with the data and the splits that it is tested on."""
+
+    settings: BaseRunSettings
+    tests: list[tuple[DataUse, tuple[str, ...]]]
+
+
 class Needs(NamedTuple):
     data: list[DataUse]
     models: list[BaseRunSettings]  # each way in which a user's model is built
+    starts: Sequence[Start] = ()
 
 
 def tested_on(
@@ -44,16 +53,22 @@ def with_only(model: str, settings: BaseRunSettings) -> BaseRunSettings:
 
 def needs_of(study: Study) -> Needs:
     data: dict[DataUse, None] = {}
-    models = {}
+    models, starts = {}, []
     for name in study.enabled:
         tuning = study.experiments[name].tune
         search = tuning.search if tuning else {}
         for variant in study.variants(name):
             settings = variant.settings
             data[DataUse(settings.dataset, settings.split, settings.least_voices)] = None
+            tests = []
             for way in settings.evaluation.conditions.values():
                 voices = settings.least_voices, way.least_voices
-                data[DataUse(*tested_on(study, settings, way), *voices)] = None
+                data[use := DataUse(*tested_on(study, settings, way), *voices)] = None
+                tests.append((use, way.splits))
+            first = settings
+            while first.system.starts_from and not first.start_file:
+                first = changed(first, {"model.temporal": first.system.starts_from})
+            starts += [Start(first, tests)] if first.start_file else []
             if settings.own_models:
                 ends = (
                     {key: getattr(search[key], end) for key in search} for end in ("low", "high")
@@ -63,4 +78,4 @@ def needs_of(study: Study) -> Needs:
                         models[tried.model_dump_json(include={"model", "models", "features"})] = (
                             tried
                         )
-    return Needs(list(data), list(models.values()))
+    return Needs(list(data), list(models.values()), starts)

@@ -15,6 +15,7 @@ from dcrf_bench.settings.fields import Settings
 from dcrf_bench.settings.keys import changed, flatten, training_settings, unread_settings
 from dcrf_bench.settings.own_models import OwnModel
 from dcrf_bench.settings.run import (
+    START_FROM,
     BaseRunSettings,
     ConditionSettings,
     DatasetSettings,
@@ -89,9 +90,10 @@ class Planner:
         alterations = settings.training_copies if settings.system.learns else []
         copies = [self._altered(train, each, settings.features) for each in alterations]
         parts = self._marks("trainer") | self._marks_of_system(settings)
+        start = settings.start_file and content_digest(settings.start_file)
         key = self._key(
             parts,
-            training_settings(settings),
+            training_settings(settings) | {START_FROM: start},  # whatever the file is called
             [seed, _stems(train), _stems(validation), parent and parent.id],
             _own_source(settings.models.get(system)),
             *(_own_source(own) for name, own in settings.own_models.items() if name != system),
@@ -107,6 +109,7 @@ class Planner:
             copies=copies,
             songs={part: [s.id for s in listed if s.split == part] for part in _FITTED_ON},
             parent=parent and parent.output,
+            start_digest=start,
             **self._network_job(settings),
         )
 
@@ -162,6 +165,10 @@ class Planner:
             digest(training_settings(run), own.source, own.role, own.frozen, own.every_seed)
             for run in needs.models
             for own in run.own_models.values()
+        }
+        models |= {
+            digest(training_settings(run), run.start_file and content_digest(run.start_file), tests)
+            for run, tests in needs.starts
         }
         key = digest(sorted(data), sorted(models), parts)
         while True:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dcrf_bench.results.model_file import ModelFile
 from dcrf_bench.tasks.f0 import spectrum
 from dcrf_bench.tasks.f0.batches import Segments
 from dcrf_bench.tasks.f0.grid import HOP, RATE, WHOLE_RANGE, PitchRange
@@ -76,6 +77,13 @@ class NetworkTracker(StagedTracker):
         own = own_front_end(settings, spectrum.VIEWS * spectrum.BINS, scores)
         self.front_end, self.is_own = own or self.built_in(settings.model.units), own is not None
         self.temporal = self.make_stage()
+
+    @staticmethod
+    def as_shipped(settings: F0Settings) -> "NetworkTracker":
+        """Build the task's shipped model, by its own settings and not the study's."""
+        assert settings.start_file
+        file = ModelFile.read(settings.start_file)
+        return file.system(file.settings(type(settings)))
 
     def inputs(self, audio: Tensor, voices: int) -> Tensor:
         power = spectrum.powers(audio).sum(dim=1)  # since the channels' samples could cancel

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from dcrf_bench.settings.fields import Count, Number, Positive, Settings
-from dcrf_bench.settings.run import BaseRunSettings, LoopSettings
-from dcrf_bench.settings.systems import SystemEntry
+from dcrf_bench.settings.run import SHIPPED, BaseRunSettings, LoopSettings
+from dcrf_bench.settings.systems import ModuleEntry, SystemEntry
 from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows
 
 Decibels = Annotated[Number, Field(ge=-30, le=120)]
@@ -65,11 +65,25 @@ class F0Settings(BaseRunSettings):
 
 
 def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
-    """Return a network under each temporal module. Its `dcrf` has a score for each size of move."""
+    """Return a network under each temporal module, and as it is shipped.
+
+    Its `dcrf` has a score for each size of move.
+    """
     rows, costs = module_rows(network), PitchBandSettings.model_fields
     return rows | {
         "dcrf": rows["dcrf"].varied(settings={"gamma": "model.gamma"}, toeplitz=True, start="band"),
         "none_viterbi": rows["none_viterbi"].varied(settings={key: f"band.{key}" for key in costs}),
+        SHIPPED: SystemEntry(
+            "Shipped model",
+            f"{network.target}.as_shipped",
+            module=ModuleEntry("dcrf_bench.temporal.dcrf:Dcrf"),
+            shipped=True,
+            learns=False,
+            seeded=False,
+            has_chain=True,
+            note="The shipped model is not trained here.",
+            reserved=False,
+        ),
     }
 
 

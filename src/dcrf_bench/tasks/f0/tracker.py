@@ -24,6 +24,7 @@ class PitchTracks(NamedTuple):
 
 
 class Tracker(System):
+    gives = "hertz"
     tunes_threshold = False  # True if its voicing was not learned here, and so is set on validation
     names_voices = True  # False if it gives any number of pitches in no order
 

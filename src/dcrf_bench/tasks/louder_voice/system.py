@@ -26,6 +26,7 @@ class PitchClassSystem(System):
     By default it gives log-probabilities (batch, frames, 12), and answers with their maximum.
     """
 
+    gives = "pitch classes"
     settings: RunSettings
 
     @property

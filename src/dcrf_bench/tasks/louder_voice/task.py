@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dcrf_bench.common.lazy import on_first_use
+from dcrf_bench.settings.run import START_FROM
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.louder_voice.settings import RatioExperimentSettings, RunSettings
 from dcrf_bench.tasks.task import Task
@@ -31,7 +32,7 @@ DENSE = replace(CRF, target=f"{SYSTEMS}.crf_network:CrfNetwork").varied(
 TOEPLITZ = DENSE.varied("dCRF-T", toeplitz=True)
 DNN = SystemEntry("DNN-HMM", f"{SYSTEMS}.dnn_hmm:DnnHmm", ("dnn_hmm",), has_chain=True)
 FINE_TUNED = replace(DNN, reads=("dnn_hmm", "fine_tuning"), starts_from="dnn_hmm")
-WHOLE = SystemEntry("", f"{SYSTEMS}.whole_model:WholeModel", (TRANSITION_RATE,))
+WHOLE = SystemEntry("", f"{SYSTEMS}.whole_model:WholeModel", (TRANSITION_RATE, START_FROM))
 
 TASK = Task(
     name="louder_voice",
@@ -57,6 +58,7 @@ TASK = Task(
                 "streams",
                 *TEMPERATURE,
                 TRANSITION_RATE,
+                START_FROM,
                 "model.lstm_units",
                 "evaluation.gate_seconds",
             ),

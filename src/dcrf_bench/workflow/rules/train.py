@@ -2,13 +2,17 @@
 
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import torch
 from filelock import FileLock
 
 from dcrf_bench.common import provenance
+from dcrf_bench.common.digests import content_digest
+from dcrf_bench.common.errors import ChangedWhileRunning
 from dcrf_bench.common.files import file_checksum, read_result
+from dcrf_bench.results.model_file import ModelFile
 from dcrf_bench.results.weights import load_weights, save_weights
 from dcrf_bench.settings.keys import only_what_is_read, training_settings
 from dcrf_bench.tasks.task import SongFiles
@@ -65,8 +69,11 @@ def _fit(job: TrainJob, device: torch.device) -> tuple[dict[str, torch.Tensor], 
     data = job.task.batches.load(job.settings, songs, device)
     seed_everything(job.seed)
     system = build_system(job.settings)
+    origin: dict[str, Any] = {}
     if job.parent is None:
         system.prepare(data.train)
+        if job.settings.start_file:
+            origin = _start_from_file(system, job.settings.start_file, job)
     elif divergence(job.parent):
         raise FloatingPointError(f"it starts from {job.parent.parent.name}, which diverged")
     else:
@@ -76,7 +83,17 @@ def _fit(job: TrainJob, device: torch.device) -> tuple[dict[str, torch.Tensor], 
         only_what_is_read(job.settings), job.seed, data, device, job.checkpoint, lines
     )
     progress = system.to(device).fit(training)
-    return progress.best_weights, _record(job, system, device, progress)
+    return progress.best_weights, _record(job, system, device, progress) | origin
+
+
+def _start_from_file(system: System, path: Path, job: TrainJob) -> dict[str, Any]:
+    """Give the system that model's weights, and return what the run's record must say of it."""
+    file = ModelFile.read(path)
+    if content_digest(path) != job.start_digest:
+        raise ChangedWhileRunning(path)
+    system.start_from(file.weights_for(system, job.settings))
+    seen = [each.model_dump() for each in file.header.card.seen]
+    return {"start_file": {"note": file.note_on(job.settings), "seen": seen}}
 
 
 def _record(
@@ -96,6 +113,7 @@ def _record(
             **{f"split.{part}": names for part, names in job.songs.items()},
         },
         "started_from": job.parent and job.parent.parent.name,
+        **({"start_file": parent["start_file"]} if "start_file" in parent else {}),
         "parameters": system.temporal_size(),
         "total_parameters": system.size(),
         "best_epoch": progress.best_epoch,

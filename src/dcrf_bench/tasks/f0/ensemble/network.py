@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dcrf_bench.crf import DCRF, soft_viterbi
+from dcrf_bench.tasks.f0.ensemble.settings import FEWEST_VOICES, MOST_VOICES
 from dcrf_bench.tasks.f0.grid import STEPS, PitchRange
 from dcrf_bench.tasks.f0.layers import (
     Harmonics,
@@ -80,3 +81,4 @@ class VoiceFrontEnd(nn.Module):
 
 class VoiceNetwork(NetworkTracker):
     built_in, context, outputs, pitch_range = VoiceFrontEnd, CONTEXT, OUTPUTS, RANGE
+    voices = range(FEWEST_VOICES, MOST_VOICES + 1)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from dcrf_bench.common.lazy import on_first_use
+from dcrf_bench.settings.run import START_FROM
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
 from dcrf_bench.tasks.f0.settings import network_rows, outside_row
@@ -17,7 +18,7 @@ else:
     )
 
 NETWORK = SystemEntry("", f"{__package__}.network:LeadNetwork", ("model.units",))
-AUDIO = SystemEntry("", "dcrf_bench.tasks.f0.network:AudioModel", (TRANSITION_RATE,))
+AUDIO = SystemEntry("", "dcrf_bench.tasks.f0.network:AudioModel", (TRANSITION_RATE, START_FROM))
 OUTSIDE = {
     "swiftf0": outside_row(
         "SwiftF0",
