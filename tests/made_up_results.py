@@ -59,6 +59,7 @@ def write_results(
             shared |= {"gamma": 1, "decode_gamma": 1, "pairs_left_out": 0}
             shared |= {"condition": "clean"} | COUNTS
             shared["parameters"] = runs[run]["parameters"]
+            shared["total_parameters"] = shared["parameters"] + 7
             conditions = (("validation", 5, 0.6), ("test", 5, value), ("test", 20, value + 0.1))
             metrics += [
                 shared | {"split": split, "sir_db": ratio, "accuracy": score}

@@ -86,7 +86,8 @@ def test_the_docs_quote_the_study_of_speech():
     rates = 100 * tests.drop_duplicates(["run", "condition"]).pivot(
         index=["temporal", "seed"], columns="condition", values="wer"
     )
-    for name, system in task_named("speech").systems.items():
+    for name in rates.index.unique("temporal"):
+        system = task_named("speech").systems[name]
         cells = [f"{own.mean():.1f} ± {own.std():.1f}" for _, own in rates.loc[name].items()]
         assert f"| {system.title} | {' | '.join(cells).replace(' ± nan', '')} |" in page
     gaps = pd.concat(report_table(f"{n}.comparisons", "an4") for n in ("systems", "phone_layer"))

@@ -49,12 +49,14 @@ def study(pairs=None, hits=HITS, keys=("model.temporal",), folds=5, songs=10, me
             own = [{"song": s, "hits": by_song[s] + 10 * seed - 5, "frames": 100} for s in tested]
             items += [key | item for item in own]
             counts = {count: sum(item[count] for item in own) for count in ("hits", "frames")}
-            row = {"experiment": "a", "variant": name, "seed": seed, "run": run, "parameters": 0}
+            row = {"experiment": "a", "variant": name, "seed": seed, "run": run}
+            row |= {"parameters": 0, "total_parameters": 9}
             share = counts["hits"] / counts["frames"]
             metrics.append(row | key | counts | {"dataset": "bach10", "share": share})
     declared = {"title": "A", "question": None, "search": {}, "use_tuned": [], "costs": False}
     declared |= {"grid": list(changes), "compare": pairs and {"pairs": pairs}, "variants": variants}
     summary = {"leading_experiment": "a", "experiments": {"a": declared}, "runs": runs}
+    summary["measure"] = measures[0].stored()
     results = Results(Path(), summary | {"conditions": ["condition"], "item_names": ["song"]})
     curves = pd.DataFrame(columns=["run", "epoch", "loss", "validation_share"])
     vars(results).update(metrics=pd.DataFrame(metrics), items=pd.DataFrame(items), curves=curves)
@@ -152,5 +154,6 @@ def test_a_measure_is_one_line_and_results_without_its_count_still_open():
     misses = Measure("misses", "miss rate", numerator="frames - hits", denominator="frames")
     newer = Measure("octaves", "octave errors", numerator="octave_errors", denominator="frames")
     section = section_of(study(measures=[SHARE, misses, newer]).leading)
-    assert texts_of(tables_in(section)["a.measures"])["dCRF-T"]["Miss rate"] == "0.200"
-    assert "These results lack the counts for: octave errors." in section.details
+    table = tables_in(section)["a.measures"]
+    assert list(texts_of(table)["dCRF-T"].values()) == ["dCRF-T", "0.800", "0.200", "–"]
+    assert "These results were stored without octave errors." in table.caption

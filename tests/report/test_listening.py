@@ -116,6 +116,6 @@ def test_a_shipped_model_finds_the_right_answer_in_the_mixture(name, voices, tmp
 def test_a_tracker_keeps_the_threshold_that_was_chosen_for_it(tmp_path):
     task = task_named("melody").illustrations
     lines = PitchTracks(np.array([[60.0, 62.0]]), np.array([[0.6, 0.8]]))
-    tracker = SimpleNamespace(follow=lambda audio, voices: lines)
+    tracker = SimpleNamespace(predict=lambda audio: lines)
     midi = task.answer(task.example(), tracker, run_with(0.7, tmp_path))
     np.testing.assert_array_equal(midi, [[np.nan, 62]])

@@ -27,6 +27,20 @@ def test_every_task_gets_the_same_tables_and_each_section_a_finding(study):
     assert len({each.name for each in page.pictures}) == len(page.pictures)
 
 
+def test_melodys_measures_stand_in_the_fields_order_and_one_that_was_not_stored_is_a_dash():
+    rows = results_of("melody").metrics.query(
+        "experiment == 'modules' and condition == 'band0' and temporal == 'dcrf'"
+    )
+    row = texts_of(tables_in(*page_of("melody").sections)["modules.measures"])["dCRF"]
+    assert list(row.items())[1:] == [
+        ("Voicing recall", f"{rows.voicing_recall.mean():.3f}"),
+        ("Voicing false alarm", f"{rows.voicing_false_alarm.mean():.3f}"),
+        ("Raw pitch accuracy", f"{rows.raw_pitch_accuracy.mean():.3f}"),
+        ("Raw chroma accuracy", "–"),
+        ("Overall accuracy", f"{rows.overall_accuracy.mean():.3f}"),
+    ]
+
+
 def test_an_interval_is_scipys_over_the_singers():
     results = results_of("melody")
     runs = results.metrics.query("experiment == 'modules' and condition == 'band0'")

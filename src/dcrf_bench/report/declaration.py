@@ -59,7 +59,7 @@ class Report:
     """The tables, intervals, verdicts, costs and searches follow from these facts."""
 
     systems: Mapping[str, SystemEntry]
-    measures: Sequence[Measure]  # the task's own measure comes first
+    measures: Sequence[Measure]  # in the order of their table, with the task's own among them
 
     question: str = "Does a differentiable Viterbi layer (dCRF) help?"
     introduction: str = ""  # the task, for a reader who has just opened the page

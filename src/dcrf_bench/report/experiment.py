@@ -1,5 +1,6 @@
 """A study's results as the report reads them: experiments, whose variants are named rows."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from dcrf_bench.report.declaration import Report
 from dcrf_bench.report.looks import Look, of_others, of_systems
 from dcrf_bench.report.wording import counted, over_seeds
 from dcrf_bench.results.tables import Results
+from dcrf_bench.settings.run import BUILT_IN
 from dcrf_bench.settings.systems import Measure
 
 SYSTEM, FOLD = "model.temporal", "split.fold"
@@ -21,7 +23,6 @@ _RENDERED = {"rendered", "quartets"}  # datasets
 _SETTING_NAMES = {
     "model.gamma": "γ",
     "evaluation.gamma": "decoding γ",
-    "model.front_end": "front end",
     "training.lr": "learning rate",
     "training.transition_lr_factor": "rate factor",
 }
@@ -47,7 +48,9 @@ class ReportedStudy:
     """A study's results, read with its task's declaration."""
 
     def __init__(self, results: Results, report: Report) -> None:
-        self.results, self.report, self.measure = results, report, report.measures[0]
+        self.results, self.report = results, report
+        declared = (each for each in report.measures if each.name == results.measure.name)
+        self.measure = next(declared, results.measure)
         self.runs: dict[str, dict[str, Any]] = results.summary["runs"]
         records = self.runs.values()
         self._systems = {record["settings"][SYSTEM] for record in records}
@@ -86,15 +89,18 @@ class ReportedStudy:
     def setting_name(self, key: str) -> str:
         section, _, name = key.partition(".")
         names = {"split.train_songs": f"training {self.report.unit}s"} | _SETTING_NAMES
-        plain = name if section in ("model", "training", "split") else key
+        plain = name.replace("_", " ") if section in ("model", "training", "split") else key
+        plain = re.sub(r"^(tcn|lstm)\b", lambda module: module[0].upper(), plain)
         return self.report.setting_names.get(key) or names.get(key, plain)
 
     def describe(self, values: Mapping[str, Any], rounded: Iterable[str] = ()) -> list[str]:
-        """Put each setting in words, with three digits for those in `rounded`."""
-        parts = []
+        """Put each setting in words, the system first, with three digits for those in `rounded`."""
+        parts: list[str] = []
         for key, value in values.items():
             if key == SYSTEM:
-                parts.append(self.system_title(value))
+                parts.insert(0, self.system_title(value))
+            elif (key, value) == ("model.front_end", BUILT_IN):
+                parts.append("built-in front end")
             elif key == "dataset.name":
                 parts.append(f"Trained on {DATASETS[value].title}")
             elif isinstance(value, float):
@@ -267,8 +273,8 @@ class Experiment:
         measure = measure or self.measure
         if self._by_unit(measure):
             return self.units
-        rows = self.tests[["label", "test"]]
-        return rows.assign(score=self.tests[measure.name], weight=1.0).dropna(subset="score")
+        scores = self.tests.get(measure.name, np.nan)
+        return self.tests[["label", "test"]].assign(score=scores, weight=1.0).dropna(subset="score")
 
     @property
     def over_runs(self) -> str:
@@ -296,10 +302,11 @@ class Experiment:
             self._spreads[measure] = dict(zip(means.index, cells, strict=True))
         return self._spreads[measure]
 
-    def means(self, test: str = "") -> pd.Series:
-        """Return each variant's mean score in one test, by default the headline's."""
-        spread, keys = self.spread(self.measure), [(test or self.headline, x) for x in self.labels]
-        return pd.Series({key[1]: spread[key][0] for key in keys if key in spread}, dtype=float)
+    def means(self, test: str = "", measure: Measure | None = None) -> pd.Series:
+        """Return each variant's mean, by default in the headline's test and the task's measure."""
+        spread, test = self.spread(measure or self.measure), test or self.headline
+        found = {label: spread[test, label][0] for label in self.labels if (test, label) in spread}
+        return pd.Series(found, dtype=float)
 
     @cached_property
     def validated(self) -> pd.Series:

@@ -20,6 +20,23 @@ def terms_of(report: Report) -> list[Term]:
             "the trained network alone, decoded afterwards along its best path. A search sets "
             "what a move costs.",
         ),
+        Term(
+            "Front end",
+            "the network before the temporal module, which scores each state in each frame.",
+            "front end =|built-in front end",
+        ),
+        Term(
+            "Objective",
+            "what training lowers: the cross-entropy of the module's “output”, of the front end's "
+            "“scores”, or of “both”; or the CRF's negative log “likelihood” of the true paths.",
+            "objective =",
+        ),
+        Term(
+            "Decoder",
+            "how the answer is read off: in the module's “own” way, or as the best score in each "
+            "“frame”, the best of the “marginals”, or the best path (“viterbi”).",
+            "decoder =",
+        ),
         Term("Seed", "one repeat of a training run, from another random start.", r"\bseeds?\b"),
         Term(
             "Validation",

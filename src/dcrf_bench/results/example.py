@@ -11,7 +11,7 @@ _KEY, _ANSWER = "sound/", "sound/answer/"
 
 
 class SoundExample(NamedTuple):
-    """Pitch lines are MIDI numbers (voices, frames), with NaN in a rest."""
+    """A mixture with its answers, which are MIDI numbers (voices, frames) with NaN in a rest."""
 
     description: str  # a sentence for the report, on what is heard
     mixture: np.ndarray  # always rendered here, so that a report holds nobody's recording
@@ -22,7 +22,7 @@ class SoundExample(NamedTuple):
 
     @classmethod
     def of(cls, description: str, mixture: np.ndarray, wanted: list[Recording], hop: int) -> Self:
-        """The right answer is the notes of the `wanted` tracks."""
+        """Make an example whose right answer is the notes of the `wanted` tracks."""
         rate = wanted[0].sample_rate
         seconds = np.arange(1 + len(mixture) // hop) * hop / rate
         midi = np.array([track.notes.exactly_at(seconds) for track in wanted])
@@ -30,13 +30,14 @@ class SoundExample(NamedTuple):
         return cls(description, levelled, rate, hop, np.where(midi > 0, midi, np.nan))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Return it as the named arrays that `stored_in` reads."""
         values = self._asdict() | {"mixture": self.mixture.astype(np.float16)}
         arrays = {_KEY + name: np.asarray(values[name]) for name in self._fields[:-1]}
         return arrays | {_ANSWER + variant: midi for variant, midi in self.answers.items()}
 
     @classmethod
     def stored_in(cls, arrays: Mapping[str, np.ndarray]) -> Self | None:
-        """None for results that are shared, or older than the example."""
+        """Return the example in these arrays. Shared results, and the oldest ones, have none."""
         if f"{_KEY}mixture" not in arrays:
             return None
         description, mixture, rate, hop, truth = (arrays[_KEY + name] for name in cls._fields[:-1])

@@ -21,7 +21,7 @@ def export(
     where: Mapping[str, float],
     force: bool = False,
 ) -> int:
-    """Write a row for each item, or for each frame of each item. Returns how many."""
+    """Write a row for each item, or for each frame of each item, and return how many."""
     experiment = experiment or results.summary["leading_experiment"]
     runs = results.metrics[results.metrics.experiment == experiment]
     if runs.empty:
@@ -73,5 +73,5 @@ def _tables(
 
 
 def _column(array: np.ndarray) -> Any:
-    """A negative label is a rest, and so an empty cell."""
+    """Return an array as a column, in which a negative label is a rest and so an empty cell."""
     return pd.arrays.IntegerArray(array, array < 0) if array.dtype.kind == "i" else array

@@ -14,7 +14,7 @@ from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import capitalised, heading_of, listed, scale_of, score_text
 from dcrf_bench.settings.systems import Measure
 
-MOST_TESTS_IN_DETAIL = 3
+MOST_TESTS_IN_DETAIL, MOST_MEASURES_IN_SIGHT = 3, 5
 
 
 def add_scores(section: Section, experiment: Experiment) -> None:
@@ -27,23 +27,18 @@ def add_scores(section: Section, experiment: Experiment) -> None:
         return
     section.finding = ranking(experiment)
     section.blocks.append(leading_table(experiment))
-    lacking = [each.title for each in report.measures if each.name not in experiment.tests]
-    measures = [
-        each
-        for each in report.measures
-        if each.name in experiment.tests and experiment.tests[each.name].notna().any()
-    ]
+    side_by_side = _measures_tables(experiment)
+    in_sight = experiment.leads and len(report.measures) <= MOST_MEASURES_IN_SIGHT
+    (section.blocks if in_sight else section.details).extend(side_by_side[:1])
+    known = experiment.tests.dropna(axis="columns", how="all")
+    own_tables = (each for each in report.measures if each.own_table and each.name in known)
     tables = [
         score_table(experiment, measure, tests, shared)
-        for measure in (experiment.measure, *(each for each in measures[1:] if each.own_table))
+        for measure in dict.fromkeys([experiment.measure, *own_tables])
         for shared, tests in experiment.test_tables.items()
     ]
-    section.details += tables[1:]
+    section.details += [*side_by_side[1:], *tables[1:]]
     tests = experiment.main_tests
-    if others := [each for each in measures[1:] if not each.own_table]:
-        section.details.append(_measures_table(experiment, [experiment.measure, *others], tests))
-    if lacking:
-        section.details.append(f"These results lack the counts for: {listed(lacking)}.")
     _add_changes(section, experiment, tests)
     if experiment.tests.condition[experiment.tests.test.isin(tests)].nunique() > 1:
         hardest = _hardest_condition(experiment)
@@ -81,10 +76,10 @@ def leading_table(experiment: Experiment) -> Table:
     ]
     if experiment.cross_validated:
         table.caption += " Validation is over folds and seeds."
-    table.caption += (
-        " Parameters are those of the temporal module; a system with a front end of its own is "
-        "counted whole."
-    )
+    whole = experiment.validation.parameters == experiment.validation.total_parameters
+    if not whole.all():
+        table.caption += " Parameters are those of the temporal module, without the front end."
+        table.caption += " A system of another design is counted whole." * bool(whole.any())
     return table
 
 
@@ -110,24 +105,33 @@ def score_table(
     return Table(name, caption, experiment.data, [Column("System", experiment.labels), *columns])
 
 
-def _measures_table(
-    experiment: Experiment, measures: list[Measure], tests: Mapping[str, str]
-) -> Table:
-    """Return several measures side by side, in the headline's test or in each of a few."""
-    shown = list(tests) if len(tests) <= MOST_TESTS_IN_DETAIL else [experiment.headline]
-    rows = experiment.tests[experiment.tests.test.isin(shown)]
-    means = rows.groupby(["test", "label"], sort=False)[[each.name for each in measures]].mean()
-    spread = experiment.spread(experiment.measure)  # over the units of a cross-validation
-    means[experiment.measure.name] = [spread.get(key, [nan])[0] for key in means.index]
-    columns = [Column("System", list(means.index.get_level_values("label")))]
-    if len(shown) > 1:
-        columns.append(Column("Test", list(means.index.get_level_values("test"))))
-    for measure in measures:
-        column = Column.of(measure, capitalised(heading_of(measure)), means[measure.name])
-        columns.append(column if len(shown) == 1 else replace(column, best=0))
-    start = f"{experiment.report.conditions.phrase(shown[0])}, the" if len(shown) == 1 else "The"
-    caption = f"{start} other measures of the test, as means over each system's runs."
-    return Table(f"{experiment.name}.measures", caption, experiment.data, columns)
+def _measures_tables(experiment: Experiment) -> list[Table]:
+    """Return all measures side by side: in the headline's test, and then in other conditions.
+
+    Of many conditions, only those on another dataset get such a table.
+    """
+    rows, measures = experiment.tests, experiment.report.measures
+    # A measure that is newer than the results keeps its column. One that is never defined has none.
+    lacking = [each.title for each in measures if each.name not in rows]
+    measures = [each for each in measures if each.name not in rows or rows[each.name].count()]
+    conditions = dict(zip(rows.test, rows.condition, strict=True))
+    shown = {conditions[experiment.headline]: experiment.headline}
+    few = len(experiment.conditions) <= MOST_TESTS_IN_DETAIL
+    for test in experiment.main_tests:
+        if few or experiment.conditions[conditions[test]]["dataset"]:
+            shown.setdefault(conditions[test], test)
+    tables = []
+    for condition, test in shown.items() if len(measures) > 1 else ():
+        columns = [Column("System", experiment.labels)]
+        for each in measures:
+            means = experiment.means(test, each).reindex(experiment.labels)
+            columns.append(Column.of(each, capitalised(heading_of(each)), means))
+        caption = f"{experiment.report.conditions.phrase(test)}, the mean of each measure."
+        if lacking:
+            caption += f" These results were stored without {listed(lacking)}."
+        name = f"{experiment.name}.measures{f'.{condition}' * (test != experiment.headline)}"
+        tables.append(Table(name, caption, experiment.data, columns))
+    return tables
 
 
 def _add_changes(section: Section, experiment: Experiment, tests: Mapping[str, str]) -> None:

@@ -44,7 +44,7 @@ def too_few(experiment: Experiment, units: int) -> str:
 
 
 def _method(experiment: Experiment, found: list[Comparison]) -> str:
-    unit, units = experiment.unit, max(len(each.differences) for each in found)
+    unit = experiment.unit
     sentences = [
         f"Each comparison takes the paired differences over the test {unit}s, whose scores are "
         "means over the seeds."
@@ -58,9 +58,11 @@ def _method(experiment: Experiment, found: list[Comparison]) -> str:
         )
     if not experiment.declared["compare"]:
         sentences.append("These are the usual pairs; the setting “compare” declares others.")
-    if not any(each.decisive for each in found):
-        return " ".join([*sentences, too_few(experiment, units)])
-    return " ".join([*sentences, f"A winner needs a corrected p-value under {1 - LEVEL:.2f}."])
+    if any(each.decisive for each in found):
+        sentences.append(f"A winner needs a corrected p-value under {1 - LEVEL:.2f}.")
+    if small := [len(each.differences) for each in found if not each.decisive]:
+        sentences.append(too_few(experiment, max(small)))
+    return " ".join(sentences)
 
 
 def in_words(experiment: Experiment, found: list[Comparison]) -> str:

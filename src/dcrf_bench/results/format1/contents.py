@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def summary_of(stored: dict[str, Any]) -> dict[str, Any]:
-    """It had one task, so it did not describe it."""
+    """Add the description of the paper's task, which was format 1's only one."""
     return RELEASED["summary"] | stored
 
 
 def weights_settings(stored: str, kind: type[BaseRunSettings]) -> dict[str, Any]:
-    """It held every setting, of which only those that rebuild the system are looked at."""
+    """Return the settings that rebuild the system, out of all those that its file holds."""
     sections = json.loads(stored)
     system = sections["model"]["temporal"]
     own = sections.pop("models").get(system)
@@ -36,7 +36,7 @@ def weights_settings(stored: str, kind: type[BaseRunSettings]) -> dict[str, Any]
 
 
 def is_whole(name: str, table: pd.DataFrame, summary: dict[str, Any]) -> bool:
-    """Its tables have no checksums, so they are held against the summary."""
+    """Tell whether a table has all the rows that the summary implies. It has no checksum."""
     if name == "metrics":
         rows = table.groupby(["experiment", "variant", "seed"]).size()
         for experiment, declared in summary["experiments"].items():

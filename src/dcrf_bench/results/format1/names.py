@@ -30,7 +30,7 @@ def digest(*parts: Any) -> str:
 
 
 def stored(folder: Path) -> set[str]:
-    """The names of format 1's runs, searches and other jobs in a results folder."""
+    """Return the names of format 1's runs, searches and other jobs in a results folder."""
     names = {path.name for path in folder.glob("runs/*")}
     names |= {path.stem.partition("-")[0] for path in folder.glob("proposals/*.json")}
     for kind in ("evaluations", "costs", "toy"):
@@ -51,7 +51,7 @@ def altered(original: Names, alteration: Values) -> Names:
 def run(
     settings: Values, seed: int, data: Sequence[Sequence[Names]], parent: Names | None, own: Names
 ) -> Names:
-    """`own` is empty for a built-in system, and else what `own_model` gives."""
+    """Return a run's names. `own` is empty for a built-in system, and else from `own_model`."""
     system = settings["model.temporal"]
     known = {*RELEASED["settings"], *(k for k in settings if own and k.startswith(f"{system}."))}
     values = {key: value for key, value in settings.items() if key in known}
@@ -100,13 +100,13 @@ def own_model(file: Path, class_name: str, role: str) -> Names:
 
 
 def own_code(file: Path) -> tuple[str, bool]:
-    """The digest of a user's file with the helpers beside it, and whether they import us."""
+    """Return the digest of a user's file with its helpers, and whether they import dcrf_bench."""
     files, imports_ours = _beside(file)
     return digest({module: _bare(path) for module, path in files.items()}), imports_ours
 
 
 def pin(folder: Path, system: str, file: Path, digests: Values) -> None:
-    """Format 1 did not watch all that a user's model reads, so note how it is at the upgrade."""
+    """Record, as they are at the upgrade, the files of a user's model that format 1 ignored."""
     runs = folder.glob(f"runs/{system}-seed*/run.json")
     times = [path.stat().st_mtime for path in runs if _NAME.fullmatch(path.parent.name)]
     if not times:
@@ -124,7 +124,7 @@ def read_pins(folder: Path) -> dict[str, Any]:
 
 
 def knows(changes: Values) -> bool:
-    """Whether format 1 had all these settings."""
+    """Tell whether format 1 had all these settings."""
     return changes.keys() <= set(RELEASED["settings"])
 
 

@@ -11,11 +11,11 @@ from dcrf_bench.tasks.f0.melody.task import TASK
 
 RAW_PITCH = Measure("raw_pitch_accuracy", "raw pitch accuracy", own_table=True)
 MEASURES = (
-    TASK.measure,
     Measure("voicing_recall", "voicing recall"),
     Measure("voicing_false_alarm", "voicing false alarm", higher_is_better=False),
     RAW_PITCH,
     Measure("raw_chroma_accuracy", "raw chroma accuracy"),
+    TASK.measure,
 )
 TERMS = (
     Term(

@@ -34,7 +34,7 @@ class Ratios(ConditionNames):
         return [test for db in declared["sir_db"] for test in rows.test[rows.sir_db == db].unique()]
 
     def tables(self, experiment: Experiment) -> dict[str, dict[str, str]]:
-        """One condition has one table, of the paper's ratios. Several have one for each ratio."""
+        """Give one condition a table of the paper's ratios, and several a table for each ratio."""
         rows, quoted = experiment.tests, headline_ratio(experiment)
         if len(experiment.conditions) == 1:
             usual = rows.sir_db.isin([*PAPER_RATIOS, quoted])
