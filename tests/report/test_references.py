@@ -107,6 +107,7 @@ def test_a_system_has_one_look_in_all_reports_and_shares_it_in_no_figure():
         for label, look in picture.legend.items():
             looks[label].add(look)
     modules = ["No module", "No module + Viterbi", "BiLSTM", "dCRF", "dCRF-T", "pYIN"]
+    modules += ["DNN-HMM", "DNN-HMM + MMI", "DNN-HMM + sMBR"]
     assert [len(looks[label]) for label in modules] == [1] * len(modules)
 
 
@@ -114,6 +115,13 @@ def test_a_system_has_one_look_in_all_reports_and_shares_it_in_no_figure():
 def test_costs_are_shown_beside_the_rest(name):
     section = section_of(changed("bach10", name, costs=True))
     assert f"{name}.costs" in [getattr(block, "name", None) for block in section.blocks]
+
+
+def test_a_tracker_that_was_trained_elsewhere_has_no_cost_of_training():
+    rows = texts_of(tables_in(*page_of("melody").sections)["modules.costs"])
+    assert rows["SwiftF0"]["Training (s)"] == "–"
+    assert rows["No module + Viterbi"]["Training (s)"] == rows["No module"]["Training (s)"] != "–"
+    assert "Of it, decoding" not in rows["dCRF"]
 
 
 def test_a_variant_that_is_tested_otherwise_has_no_curve():

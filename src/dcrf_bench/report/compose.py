@@ -42,7 +42,7 @@ def compose(study: ReportedStudy) -> Page:
         diverged=summary["diverged"],
         remarks=summary["remarks"],
         sections=sorted(sections, key=lambda section: GROUPS.index(section.group)),
-        terms=terms_of(report),
+        terms=terms_of(report, study.leading.unit),
     )
 
 

@@ -1,7 +1,7 @@
 """Each system's colour and marker, which it keeps in every figure of every report."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -11,7 +11,7 @@ class Look(NamedTuple):
 
 
 # Okabe and Ito's colours, and then Tol's. Both sets suit colour-blind readers.
-MODULES = {
+FIXED = {
     "none": Look("#777777", "o"),
     "bilstm": Look("#e69f00", "s"),
     "dcrf": Look("#56b4e9", "D"),
@@ -23,25 +23,27 @@ MODULES = {
     "transformer": Look("#661100", "h"),
     "dnn_dcrf": Look("#56b4e9", "d"),
     "pyin": Look("#ddcc77", "*"),
+    "swiftf0": Look("#332288", "<"),
+    "crepe": Look("#44aa99", ">"),
+    **dict.fromkeys(["dnn", "dnn_hmm"], Look("#332288", "8")),
+    **dict.fromkeys(["dnn_mmi", "dnn_hmm_mmi"], Look("#aa4499", "<")),
+    **dict.fromkeys(["dnn_smbr", "dnn_hmm_smbr"], Look("#999933", ">")),
 }
 _COLOURS = "#332288", "#cc6677", "#999933", "#882255", "#44aa99", "#aa4499", "#117733", "#997700"
 _MARKERS = "<>osD^vPX"
 
 
-def of_systems(names: Iterable[str]) -> dict[str, Look]:
+def of_systems(names: Sequence[str]) -> dict[str, Look]:
     """Give each system its look. One without a fixed look gets a colour by its name.
 
     Where two names want one colour, the earlier keeps it.
     """
-    looks: dict[str, Look] = {}
-    taken: list[int] = []
-    for name in (name for name in names if name not in MODULES):
-        start = zlib.crc32(name.encode())
-        choices = [(start + step) % len(_COLOURS) for step in range(len(_COLOURS))]
-        taken.append(min(choices, key=taken.count))
-        marker = _MARKERS[(start + taken.count(taken[-1])) % len(_MARKERS)]
-        looks[name] = Look(_COLOURS[taken[-1]], marker)
-    return MODULES | looks
+    looks = {name: FIXED[name] for name in names if name in FIXED}
+    for name in (name for name in names if name not in FIXED):
+        taken, start = [look.color for look in looks.values()], zlib.crc32(name.encode())
+        colour = min(_COLOURS[start % len(_COLOURS) :] + _COLOURS, key=taken.count)
+        looks[name] = Look(colour, _MARKERS[(start + taken.count(colour)) % len(_MARKERS)])
+    return looks
 
 
 def of_others(labels: Iterable[str], taken: Iterable[Look] = ()) -> dict[str, Look]:

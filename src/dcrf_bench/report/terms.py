@@ -3,7 +3,7 @@
 from dcrf_bench.report.declaration import Report, Term
 
 
-def terms_of(report: Report) -> list[Term]:
+def terms_of(report: Report, unit: str) -> list[Term]:
     """Return the task's own terms, and the common ones that it does not replace."""
     common = [
         Term("No module", "the network alone. A temporal module would join its scores over time."),
@@ -40,12 +40,11 @@ def terms_of(report: Report) -> list[Term]:
         Term("Seed", "one repeat of a training run, from another random start.", r"\bseeds?\b"),
         Term(
             "Validation",
-            f"{report.unit}s that are kept out of training and of the test. Every choice is made "
-            "on them.",
+            f"{unit}s that are kept out of training and of the test. Every choice is made on them.",
         ),
         Term(
             "Cross-validation",
-            f"the {report.unit}s are parted into folds, and each fold is tested by models trained "
+            f"the {unit}s are parted into folds, and each fold is tested by models trained "
             "on the others.",
         ),
         Term("Epoch", "one round of training examples.", r"\bepochs?\b"),

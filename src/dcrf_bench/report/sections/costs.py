@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from math import nan
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.experiment import SYSTEM, Experiment
 from dcrf_bench.report.looks import Look
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.pictures import Panel, Picture
@@ -33,6 +34,8 @@ def add_costs(section: Section, experiment: Experiment) -> None:
     costs = costs.astype(float)
     # Systems with one input share one transform, so its timings differ only by noise.
     costs[WHOLE] = costs[WHOLE].groupby(transforms).transform("median") + costs[DECODING]
+    if (costs[WHOLE] - costs[DECODING]).max() < 1e-6:  # the task times no features apart
+        del costs[DECODING]
     costs = costs.dropna(axis="columns", how="all")
     caption = (
         "What each system costs, in processor time on one core. Parameters are all that it learns "
@@ -42,8 +45,9 @@ def add_costs(section: Section, experiment: Experiment) -> None:
     if WHOLE in costs:
         caption += (
             " The real-time factor is the time from audio to the answer, over the length of the "
-            "audio. Decoding is the part after the features, and its memory is what it adds."
+            "audio. Decoding's memory is what it adds."
         )
+        caption += " Decoding is the part after the features." * (DECODING in costs)
     columns = [Column(name, costs[name].tolist(), DIGITS[name], LOWEST) for name in costs]
     columns.insert(0, Column("System", list(costs.index)))
     table = Table(f"{experiment.name}.costs", caption, experiment.data, columns)
@@ -61,6 +65,9 @@ def _of_runs(experiment: Experiment, runs: list[str]) -> dict[str, Any]:
     trained = pd.DataFrame(records, columns=["total_parameters", "seconds", "peak_megabytes"])
     timed: dict[str, float] = next((each["costs"] for each in records if "costs" in each), {})
     transform_of = experiment.report.transform_of
+    system = experiment.report.systems.get(records[0]["settings"][SYSTEM])
+    if system and not (system.learns or system.starts_from or records[0].get("role")):
+        trained[["seconds", "peak_megabytes"]] = nan  # it was trained elsewhere, or not at all
     return {
         "Parameters": trained.total_parameters.mean(),
         "Training (s)": trained.seconds.median(),
@@ -82,7 +89,7 @@ def _picture(experiment: Experiment, costs: pd.DataFrame) -> Picture:
     ]
     caption = (
         f"{experiment.where}, test {measure.title} against cost. A system is left out of a panel "
-        f"in which it costs 0. Data: {experiment.data}.{experiment.left_out}"
+        f"in which it has no cost. Data: {experiment.data}.{experiment.left_out}"
     )
     return Picture(f"{experiment.name}.costs", caption, panels, looks)
 

@@ -108,20 +108,19 @@ def score_table(
 def _measures_tables(experiment: Experiment) -> list[Table]:
     """Return all measures side by side: in the headline's test, and then in other conditions.
 
-    Of many conditions, only those on another dataset get such a table.
+    Of many conditions, only the first on each dataset gets such a table.
     """
     rows, measures = experiment.tests, experiment.report.measures
     # A measure that is newer than the results keeps its column. One that is never defined has none.
     lacking = [each.title for each in measures if each.name not in rows]
     measures = [each for each in measures if each.name not in rows or rows[each.name].count()]
     conditions = dict(zip(rows.test, rows.condition, strict=True))
-    shown = {conditions[experiment.headline]: experiment.headline}
-    few = len(experiment.conditions) <= MOST_TESTS_IN_DETAIL
-    for test in experiment.main_tests:
-        if few or experiment.conditions[conditions[test]]["dataset"]:
-            shown.setdefault(conditions[test], test)
+    few, shown = len(experiment.conditions) <= MOST_TESTS_IN_DETAIL, dict[str, str]()
+    for test in (experiment.headline, *experiment.main_tests):
+        name = conditions[test]
+        shown.setdefault(name if few else str(experiment.conditions[name]["dataset"]), test)
     tables = []
-    for condition, test in shown.items() if len(measures) > 1 else ():
+    for test in shown.values() if len(measures) > 1 else ():
         columns = [Column("System", experiment.labels)]
         for each in measures:
             means = experiment.means(test, each).reindex(experiment.labels)
@@ -129,7 +128,7 @@ def _measures_tables(experiment: Experiment) -> list[Table]:
         caption = f"{experiment.report.conditions.phrase(test)}, the mean of each measure."
         if lacking:
             caption += f" These results were stored without {listed(lacking)}."
-        name = f"{experiment.name}.measures{f'.{condition}' * (test != experiment.headline)}"
+        name = f"{experiment.name}.measures{f'.{conditions[test]}' * bool(tables)}"
         tables.append(Table(name, caption, experiment.data, columns))
     return tables
 

@@ -73,6 +73,7 @@ REPORT = Report(
     summary="The task is the pitch of each of two to four voices, within half a semitone. "
     "Multi-pitch F ignores which voice has a pitch, and voice accuracy does not.",
     terms=TERMS,
+    setting_names={f"thresholds.{name}": f"{name} threshold" for name in ("onset", "frame")},
     dataset_units=dict.fromkeys(["quartets", "bach10", "choralebricks"], "chorale"),
     why_untested="No test song has enough voices with those takes.",
     additions=[add_voices_picture],

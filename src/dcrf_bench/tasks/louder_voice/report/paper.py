@@ -28,7 +28,7 @@ def add_published(section: Section, experiment: Experiment) -> None:
     plain = experiment.grid == [SYSTEM] and not any(each.case for each in variants)
     if not experiment.leads or not plain or len(labels) < 2:
         return
-    columns = [Column("System", list(labels.values()))]
+    columns = [Column("Published, on ChoraleBricks", list(labels.values()))]
     for ratio in PAPER_RATIOS:
         means, deviations = zip(*(ACCURACY[m].get(ratio, (nan, nan)) for m in labels), strict=True)
         column = Column.of(
