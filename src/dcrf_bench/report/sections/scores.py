@@ -119,7 +119,7 @@ def _measures_tables(experiment: Experiment) -> list[Table]:
     for test in (experiment.headline, *experiment.main_tests):
         name = conditions[test]
         shown.setdefault(name if few else str(experiment.conditions[name]["dataset"]), test)
-    tables = []
+    tables: list[Table] = []
     for test in shown.values() if len(measures) > 1 else ():
         columns = [Column("System", experiment.labels)]
         for each in measures:
