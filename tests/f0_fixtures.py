@@ -27,6 +27,25 @@ def write_mir1k(root, singers=SINGERS, seconds=1.5):
     return root
 
 
+def write_mirex05(root, clips=3, seconds=1.5):
+    """Each clip is two notes over a low one, with a row of hertz every 10 ms."""
+    root.mkdir(parents=True, exist_ok=True)
+    for number in range(1, clips + 1):
+        write_clip(root / f"train0{number}.wav", root / f"train0{number}REF.txt", number, seconds)
+    return root
+
+
+def write_clip(audio, labels, number, seconds=1.5, separator="\t", band=0.2):
+    notes = [(0.1, 0.7, 64.5 + number), (0.7, seconds - 0.1, 71.3 - 3 * number)]
+    times = np.arange(round(seconds * 100)) / 100
+    hz = sum(440 * 2 ** ((n - 69) / 12) * ((a <= times) & (times < b)) for a, b, n in notes)
+    low = harmonic_tones([(0, seconds, 43.4 + number)], seconds, 16_000)
+    for path in (audio, labels):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(audio, harmonic_tones(notes, seconds, 16_000) + band * low, 16_000)
+    np.savetxt(labels, np.c_[times, hz], "%.6g", separator)
+
+
 def write_soundfont(path, program=40):
     """One program, which loops a period of 441 Hz and is tuned down to 440."""
     pytest.importorskip("tinysoundfont")

@@ -30,12 +30,12 @@ def say(words, rng, scale=1.0):
     return audio + 0.01 * rng.standard_normal(len(audio))
 
 
-def utterances(count):
+def utterances(count, scale=0.98):
     rng = np.random.default_rng(0)
     for number, speaker in enumerate(SPEAKERS):
         for take in range(count):
             words = rng.choice(list(LEXICON), 1 + take % 3).tolist()
-            yield speaker, f"{speaker}{take}", words, say(words, rng, 0.98 + number / 100)
+            yield speaker, f"{speaker}{take}", words, say(words, rng, scale + number / 100)
 
 
 def write_texts(folder, lexicon, arpa, spelt=str):
@@ -53,9 +53,9 @@ def write_speech(root, count=9):
     return root
 
 
-def write_an4(root, count=9):
+def write_an4(root, count=9, scale=0.98):
     (root / "etc").mkdir(parents=True)
-    for speaker, name, words, audio in utterances(count):
+    for speaker, name, words, audio in utterances(count, scale):
         part, text = "test" if speaker in SPLIT["test"] else "train", " ".join(words).upper()
         (root / "wav" / part / speaker).mkdir(parents=True, exist_ok=True)
         soundfile.write(root / f"wav/{part}/{speaker}/{name}.wav", audio, RATE)

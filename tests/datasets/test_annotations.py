@@ -182,7 +182,7 @@ def test_a_stray_low_frequency_is_read_as_written_with_a_remark(tmp_path):
     (tmp_path / "a.txt").write_text("".join(rows))
     found = read_annotation(tmp_path / "a.txt")
     assert found.notes.exactly_at([1.49, 1.5, 1.51]) == pytest.approx([69, 0.524, 0], abs=1e-3)
-    assert "under 16 Hz in line 151, 152" in found.remark
+    assert "under 16 Hz in line 151, 152" in found.notes.remark
     (tmp_path / "a.txt").write_text("".join(rows[100:200]))
     with pytest.raises(InputError, match="line 51") as refusal:
         read_annotation(tmp_path / "a.txt")

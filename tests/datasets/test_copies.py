@@ -67,16 +67,17 @@ def test_a_track_of_a_few_samples_is_no_fault():
     assert same_recordings([Fingerprint.of(x, RATE) for x in (melody(0), np.float32([0, 1]))]) == []
 
 
-def test_copies_in_two_songs_are_handed_on_and_those_in_one_are_remarked_on(tmp_path):
+def test_copies_are_found_between_songs_and_within_one(tmp_path):
     manifest = write_custom(tmp_path, seconds=3)
     for source, copy in (("0-0", "again.mp3"), ("1-1", "twice.mp3")):
         as_mp3(tmp_path / copy, 0.5 * read_mono(tmp_path / f"{source}.wav")[0], 44_100)
     with manifest.open("a") as file:
         file.write("four,high,again.mp3,0-0.csv\nthree,third,twice.mp3,1-1.csv\n")
-    _, copies = survey(DatasetSettings(name="custom", root=str(manifest)), findings := Findings())
-    assert [copy.songs for copy in copies] == [("one", "four")]
-    (remark,) = [note for note in findings.remarks if "same recording" in note]
-    assert remark.endswith(f"twice.mp3 is the same recording as that of {manifest}, line 5")
+    found = survey(DatasetSettings(name="custom", root=str(manifest)), findings := Findings())
+    songs = [(copy.first.song, copy.second.song) for copy in found.copies]
+    assert songs == [("one", "four"), ("three", "three")]
+    message = found.copies[1].message
+    assert message.endswith(f"twice.mp3 is the same recording as that of {manifest}, line 5")
     assert not findings.problems
 
 

@@ -151,7 +151,7 @@ def test_a_table_takes_sittings_that_number_their_files_alike(root):
     rows += [(name, "bob", "ma") for name in ("bob/bob1.wav", "bob/monday/bob1.wav")]
     write_rows(root / "transcripts.csv", rows)
     assert len(songs(root)["bob"]) == 2
-    assert "three speakers, and there are 1" in checked(root).problems[0]
+    assert "The songs are bob" in checked(root).problems[0]
     write_rows(root / "transcripts.csv", [*rows, ("bob/none.wav", "bob", "ma")])
     (problem,) = checked(root).problems
     assert "line 4: there is no file" in problem

@@ -13,7 +13,7 @@ from dcrf_bench.datasets.tracks import loader_of
 from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from dcrf_bench.workflow.checks import check_needs
 from dcrf_bench.workflow.needs import DataUse, Needs
-from tests.f0_fixtures import write_mir1k, write_soundfont
+from tests.f0_fixtures import write_mir1k, write_mirex05, write_soundfont
 from tests.fixtures import write_bach10, write_choralebricks
 from tests.studies import write_custom, write_rows
 
@@ -86,6 +86,18 @@ def test_for_pitch_classes_or_on_request_both_faults_are_only_named(tmp_path, ke
     assert "0-0.csv ends at 1.78 s, but the sound goes on to 6.00 s" in found.remarks[1]
 
 
+def test_faults_in_a_published_test_set_are_named_and_its_labels_are_kept(tmp_path):
+    write_mirex05(tmp_path)
+    first, second, third = (np.loadtxt(tmp_path / f"train0{n}REF.txt") for n in (1, 2, 3))
+    third[50, 1] = 8.4
+    for number, rows in enumerate([first * [1, 2], second[:50], third], 1):
+        np.savetxt(tmp_path / f"train0{number}REF.txt", rows)
+    found = checked("mirex05", tmp_path)
+    assert found.problems == []
+    causes = "1REF.txt is an octave above", "2REF.txt ends at 0.49 s", "3REF.txt has a frequency"
+    assert all(cause in remark for cause, remark in zip(causes, found.remarks, strict=True))
+
+
 @pytest.mark.parametrize("name", LOADERS)
 def test_a_test_recording_in_a_training_song_is_refused(tmp_path, name):
     write, source, _, copy = LOADERS[name]
@@ -151,9 +163,11 @@ def test_each_solo_comes_before_its_own_backing_or_the_user_is_asked(tmp_path, l
         assert "which backing goes with which solo" in checked("custom", manifest).problems[0]
 
 
-@pytest.mark.parametrize("name", ["bach10", "mir1k"])
+@pytest.mark.parametrize("name", ["bach10", "mir1k", "mirex05"])
 def test_real_data_raises_no_alarm(name):
     if not (root := os.environ.get(variable := f"{name.upper()}_PATH")):
         pytest.skip(f"{variable} is not set")
     found = checked(name, root)
-    assert found.problems + found.remarks == []
+    assert found.problems == []
+    strays = ["train08REF.txt has a frequency under 16 Hz" in each for each in found.remarks]
+    assert strays == [True] * (name == "mirex05")

@@ -34,11 +34,11 @@ ROWS = [*MODULES, "smoother"]
 
 @pytest.fixture(scope="module")
 def configs(tmp_path_factory):
-    with chdir(tmp_path_factory.mktemp("tasks")), pytest.MonkeyPatch.context() as patch:
+    with chdir(tmp_path_factory.mktemp("tasks")):
         Path("my_model.py").write_text(SMOOTHER)
         Path("mlp.py").write_text(FRONT_END)
-        patch.setenv("BACH10_PATH", str(write_bach10(Path("bach10"), 3, 1.1)))
-        patch.setenv("AN4_PATH", str(write_an4(Path("an4"), count=1)))
+        write_bach10(Path("bach10"), 3, 1.1)
+        write_an4(Path("an4"), count=1, scale=1.04)
         stems = {"name": "custom", "root": str(write_custom(Path("stems")))}
         found = {
             "louder_voice": small_config(dataset=stems),
@@ -64,9 +64,8 @@ def study_of(config, **experiments):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_module_and_a_users_is_a_row_behind_any_front_end(configs, task):
     crossed = {"model.objective": ["both", "likelihood"], "model.temporal": ["dcrf", "smoother"]}
-    other = {"dataset": "an4" if task == "speech" else "bach10", "songs": "all"}
-    if task == "melody":
-        other["over"] = "nothing"
+    name = "an4" if task == "speech" else "bach10"
+    other = {"dataset": {"name": name, "root": name}}
     tested = {"usual": {}, "other": other, "frames": {"decoder": "frame"}}
     results = run_study(
         study_of(

@@ -14,6 +14,11 @@ class Dataset(NamedTuple):
     module: str
     root_variable: str | None = None  # environment variable that stands in for dataset.root
     units: tuple[str, str] = "song", "track"  # what it calls them
+    test_set: bool = False  # a condition tests all of it, and its labels count as published
+
+
+def _test_set(title: str, variable: str) -> Dataset:
+    return Dataset(title, "dcrf_bench.datasets.standard_sets", variable, test_set=True)
 
 
 _SPEECH, _SPOKEN = "dcrf_bench.datasets.speech", ("speaker", "utterance")
@@ -26,6 +31,11 @@ DATASETS = {
     "mir1k": Dataset("MIR-1K", "dcrf_bench.datasets.mir1k", "MIR1K_PATH"),
     "quartets": Dataset("rendered quartets", "dcrf_bench.datasets.quartets", "SOUNDFONT_PATH"),
     "custom": Dataset("your data", "dcrf_bench.datasets.custom.loader", "DCRF_DATA_PATH"),
+    "mirex05": _test_set("MIREX05", "MIREX05_PATH"),
+    "medleydb_melody": _test_set("MedleyDB", "MEDLEYDB_PATH"),
+    "vocadito": _test_set("vocadito", "VOCADITO_PATH"),
+    "orchset": _test_set("Orchset", "ORCHSET_PATH"),
+    "dagstuhl_choirset": _test_set("Dagstuhl ChoirSet", "DAGSTUHL_PATH"),
     "an4": Dataset("AN4", _SPEECH, "AN4_PATH", _SPOKEN),
     "speech": Dataset("your speech", _SPEECH, "DCRF_DATA_PATH", _SPOKEN),
 }

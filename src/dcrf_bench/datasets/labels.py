@@ -22,6 +22,7 @@ class Notes:
     unrounded: np.ndarray  # fractional MIDI pitches
     source: str = ""  # what a message calls them, such as their file
     last_row_seconds: float | None = None  # known only for F0 that has rows in its rests
+    remark: str = ""  # on how their file was read
 
     @property
     def pitches(self) -> np.ndarray:

@@ -13,7 +13,7 @@ _TEST_TENTHS, _VALIDATION_TENTHS = 3, 1
 _SPLITS: tuple[Split, ...] = ("test", "validation", "train")
 
 
-def build_manifest(dataset: DatasetSettings, split: SplitSettings) -> Manifest:
+def build_manifest(dataset: DatasetSettings, split: SplitSettings | None) -> Manifest:
     """List and digest the tracks, and split the songs. This decodes no audio."""
     loader = loader_of(dataset)
     songs = sorted(loader.list_songs(dataset), key=lambda song: song.id)
@@ -29,11 +29,13 @@ def build_manifest(dataset: DatasetSettings, split: SplitSettings) -> Manifest:
     )
 
 
-def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, Split]:
+def assign_splits(tunes: Mapping[str, str], lists: SplitSettings | None) -> dict[str, Split]:
     """Give each song id in `tunes` its split, keeping the songs of one tune together.
 
-    If `lists.train` is set, songs that no split needs are left out.
+    If `lists.train` is set, songs that no split needs are left out. With no `lists`, the
+    dataset is only tested on: it has the default split, whose parts may then be empty.
     """
+    needed, lists = _SPLITS if lists else (), lists or SplitSettings()
     if lists.fold is not None:
         lists = _fold_lists(tunes, lists.fold, lists)
     assigned = _listed(tunes, lists)
@@ -53,7 +55,7 @@ def assign_splits(tunes: Mapping[str, str], lists: SplitSettings) -> dict[str, S
     if lists.train is None:
         fill("train", songs, tenths=10)
 
-    for split in _SPLITS:
+    for split in needed:
         if split not in assigned.values():
             if (count := len(set(tunes.values()))) < len(_SPLITS):
                 raise InputError(

@@ -122,12 +122,37 @@ class ConditionSettings(Settings):
 
     title: str | None = None
     """Its name in the report."""
-    dataset: str | None = None
-    """Test on this dataset. Unset: on the run's own."""
+    dataset: str | dict[str, Any] | None = None
+    """Test on this dataset: a name, or `{name: custom, root: ...}`. Unset: on the run's own."""
     songs: Literal["test", "others", "all"] = "test"
-    """Of a dataset that the run was not trained on, its `others` or `all` can be tested too."""
+    """Of another dataset, `others` or `all` can be tested too. With a `root`, `all` by default."""
     decoder: Decoder = "own"
     """Decode a trained chain in another way than `model.decoder`, with no new training."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_by_default(cls, given: Any) -> Any:
+        dataset = given.get("dataset") if isinstance(given, dict) else None
+        if isinstance(dataset, dict) and "name" not in dataset:
+            raise ValueError("its dataset needs a name, as in {name: custom, root: manifest.csv}")
+        return (
+            {"songs": "all"} | given if isinstance(dataset, dict) and "root" in dataset else given
+        )
+
+    @property
+    def dataset_keys(self) -> dict[str, Any]:
+        """Return the keys of its dataset, of which a name alone is the short form."""
+        return {"name": self.dataset} if isinstance(self.dataset, str) else self.dataset or {}
+
+    @property
+    def dataset_name(self) -> str | None:
+        """Return what stands for its dataset in ids and results, which hold no paths."""
+        return self.dataset_keys.get("name")
+
+    def tests_on(self, dataset: DatasetSettings) -> bool:
+        """Return whether it names these files, or no others."""
+        usual = {"name": dataset.name, "root": dataset.root}
+        return all(self.dataset_keys.get(key, usual[key]) == usual[key] for key in usual)
 
     @property
     def least_voices(self) -> int:
@@ -281,15 +306,16 @@ class BaseRunSettings(Settings):
     def _known_test_songs(self) -> Self:
         for name, condition in self.evaluation.conditions.items():
             key = f"evaluation.conditions.{name}"
-            if condition.dataset not in (None, self.dataset.name):
-                try:
-                    type(self.dataset).model_validate({"name": condition.dataset})
-                except ValidationError as error:
-                    cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-                    raise ValueError(
-                        f"{key}.dataset: {cause} (got {condition.dataset!r})"
-                    ) from None
-            elif condition.songs != "test":
+            try:
+                type(self.dataset).model_validate(condition.dataset_keys)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                inner = [*fault["loc"]] if isinstance(condition.dataset, dict) else []
+                cause = fault["msg"].removeprefix("Value error, ")
+                cause = "unknown setting" if fault["type"] == "extra_forbidden" else cause
+                where = ".".join(map(str, [key, "dataset", *inner]))
+                raise ValueError(f"{where}: {cause} (got {fault['input']!r})") from None
+            if condition.tests_on(self.dataset) and condition.songs != "test":
                 raise ValueError(
                     f"{key}: `songs: {condition.songs}` would test a run of {self.dataset.name} "
                     "on its own training songs"

@@ -78,7 +78,7 @@ class ManifestJob(Job):
     patterns = ("manifests/{id}.json",)
 
     dataset: DatasetSettings
-    split: SplitSettings
+    split: SplitSettings | None
 
 
 class FeaturesJob(Job):

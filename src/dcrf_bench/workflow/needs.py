@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dcrf_bench.common.errors import InputError
+from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.settings.run import (
     BUILT_IN,
@@ -16,16 +18,18 @@ from dcrf_bench.settings.study import Study
 
 class DataUse(NamedTuple):
     dataset: DatasetSettings
-    split: SplitSettings
-    voices: int  # the fewest that any song may have
+    split: SplitSettings | None  # None if the study only tests on it
+    voices: int = 1  # the fewest that any song may have
     test_voices: int = 1
+    tested: tuple[str, ...] = ("test",)  # the parts of the split
+    trained_on: tuple[DatasetSettings, SplitSettings] | None = None  # by the runs that it tests
 
 
 class Start(NamedTuple):
-    """A run that starts from a model's file, with the data and the splits that it is tested on."""
+    """A run that starts from a model's file, with the data that it is tested on."""
 
     settings: BaseRunSettings
-    tests: list[tuple[DataUse, tuple[str, ...]]]
+    tests: list[DataUse]
 
 
 class Needs(NamedTuple):
@@ -34,14 +38,27 @@ class Needs(NamedTuple):
     starts: Sequence[Start] = ()
 
 
-def tested_on(
-    study: Study, settings: BaseRunSettings, condition: ConditionSettings
-) -> tuple[DatasetSettings, SplitSettings]:
-    """A dataset's folder and split are the run's if it is the run's, else the study's."""
-    for owner in (settings, study):
-        if condition.dataset in (None, owner.dataset.name):
-            return owner.dataset, owner.split
-    return type(study.dataset).model_validate({"name": condition.dataset}), SplitSettings()
+def tested_on(study: Study, settings: BaseRunSettings, condition: ConditionSettings) -> DataUse:
+    """Return a condition's data. A dataset has the run's folder and split, or else the study's."""
+    kind, keys, tested = type(settings.dataset), condition.dataset_keys, condition.splits
+    owner = next((each for each in (settings, study) if condition.tests_on(each.dataset)), None)
+    if owner:
+        dataset, split = kind.model_validate(owner.dataset.model_dump() | keys), owner.split
+    else:
+        dataset, split = kind.model_validate(keys), None
+        if dataset.root and not DATASETS[dataset.name].root_variable:
+            raise InputError(f"a condition gives a root to {dataset.name}, which has no folder")
+        if dataset.name == settings.dataset.name == "quartets":
+            split = settings.split
+            if condition.songs != "test":
+                raise InputError(
+                    "another SoundFont plays the training songs too: set `songs: test`"
+                )
+        elif DATASETS[dataset.name].test_set and condition.songs == "test":
+            tested = condition.model_copy(update={"songs": "all"}).splits
+    trained_on = None if owner is settings else (settings.dataset, settings.split)
+    voices = settings.least_voices, condition.least_voices
+    return DataUse(dataset, split, *voices, tested, trained_on)
 
 
 def with_only(model: str, settings: BaseRunSettings) -> BaseRunSettings:
@@ -60,11 +77,9 @@ def needs_of(study: Study) -> Needs:
         for variant in study.variants(name):
             settings = variant.settings
             data[DataUse(settings.dataset, settings.split, settings.least_voices)] = None
-            tests = []
-            for way in settings.evaluation.conditions.values():
-                voices = settings.least_voices, way.least_voices
-                data[use := DataUse(*tested_on(study, settings, way), *voices)] = None
-                tests.append((use, way.splits))
+            ways = settings.evaluation.conditions.values()
+            tests = [tested_on(study, settings, way) for way in ways]
+            data |= dict.fromkeys(tests)
             first = settings
             while first.system.starts_from and not first.start_file:
                 first = changed(first, {"model.temporal": first.system.starts_from})

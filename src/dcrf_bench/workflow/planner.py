@@ -123,7 +123,12 @@ class Planner:
         key = self._key(
             parts,
             values_of("evaluation", settings.evaluation),
-            {k: self._changes(values_of("condition", way)) for k, way in ways.items()},
+            {
+                k: self._changes(
+                    values_of("condition", way) | {"condition.dataset": way.dataset_name}
+                )
+                for k, way in ways.items()
+            },
             {name: _stems(paths) for name, paths in tests.items()},
         )
         fields = self._network_job(settings) | {"parts": run.parts | parts, "tests": tests}
@@ -200,8 +205,9 @@ class Planner:
         return marks | self.versions.marks(*used)
 
     def _test_songs(self, settings: BaseRunSettings, condition: ConditionSettings) -> list[Path]:
-        data = *tested_on(self.study, settings, condition), settings.features
-        paths = [path for part in condition.splits for path in self._features(*data, part)]
+        use = tested_on(self.study, settings, condition)
+        data = use.dataset, use.split, settings.features
+        paths = [path for part in use.tested for path in self._features(*data, part)]
         alteration = condition.alteration
         return self._altered(paths, alteration, settings.features) if alteration else paths
 
@@ -273,11 +279,12 @@ class Planner:
             return dataset.model_copy(update={"root": None}), ""
         return dataset.model_copy(update={"root": str(root)}), root_stamp(dataset, root)
 
-    def _manifest(self, dataset: DatasetSettings, split: SplitSettings) -> Manifest:
+    def _manifest(self, dataset: DatasetSettings, split: SplitSettings | None) -> Manifest:
         self.check()
         dataset, stamp = self.located(dataset)
         parts = self.versions.marks(f"{RULES}.manifest", DATASETS[dataset.name].module)
-        name = f"{dataset.name}-{digest(dataset.model_dump(), split.model_dump(), stamp, parts)}"
+        key = digest(dataset.model_dump(), split and split.model_dump(), stamp, parts)
+        name = f"{dataset.name}-{key}"
         job = self.add(ManifestJob, id=name, parts=parts, dataset=dataset, split=split)
         self.wait_for(job)
         return Manifest.model_validate(read_result(job.output))
@@ -285,7 +292,7 @@ class Planner:
     def _song_features(
         self,
         dataset: DatasetSettings,
-        split: SplitSettings,
+        split: SplitSettings | None,
         features: Settings,
         part: Split,
     ) -> list[Path]:

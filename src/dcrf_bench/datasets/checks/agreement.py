@@ -82,7 +82,7 @@ def check_labels(
     faults = [f"{notes.source} {fault}" for fault in (octave, gap) if fault]
     if grave and in_hertz and least:
         raise InputError("\n".join(faults))
-    yield from faults
+    yield from filter(None, [*faults, notes.remark])
     if not mixed and len(notes.pitches) and (agreement := pitch.agreement(notes)) < USUAL_AGREEMENT:
         yield f"a pitch tracker confirms only {agreement:.0%} of the labelled frames"
     if (late := notes.end_seconds.max(initial=0) - pitch.seconds) > SLACK_SECONDS:

@@ -10,7 +10,7 @@ from dcrf_bench.audio.reading import read_mono
 from dcrf_bench.audio.synthesis.soundfont import SoundFont
 from dcrf_bench.common.errors import Findings, InputError, listed
 from dcrf_bench.datasets import mir1k, quartets
-from dcrf_bench.datasets.catalogue import CheckSettings
+from dcrf_bench.datasets.catalogue import DATASETS, CheckSettings
 from dcrf_bench.datasets.checks.agreement import TrackedPitch, check_labels
 from dcrf_bench.datasets.checks.copies import Fingerprint, parts_of_mixes, same_recordings
 from dcrf_bench.datasets.checks.transcripts import check_texts, check_utterance
@@ -33,14 +33,7 @@ from dcrf_bench.settings.run import DatasetSettings
 ANY_RATE = 16_000  # a file is read at its own
 
 
-class Copy(NamedTuple):
-    """Two songs share a recording. The harm that this does depends on the split."""
-
-    songs: tuple[str, str]
-    message: str
-
-
-class _Sound(NamedTuple):
+class Sound(NamedTuple):
     song: str
     where: str  # its file, or its row of the manifest
     subject: str  # what a message about it starts with
@@ -48,26 +41,48 @@ class _Sound(NamedTuple):
     fingerprint: Fingerprint
 
 
-def survey(
-    dataset: DatasetSettings, findings: Findings, together: bool = False
-) -> tuple[list[Song], list[Copy]]:
-    """Return the songs, as far as they can be listed, and the recordings that two of them share.
+class Copy(NamedTuple):
+    """Two tracks share a recording. The harm that this does depends on the split."""
 
-    `together` says that a song's tracks are mixed with each other, so must be equally long.
-    """
+    first: Sound
+    second: Sound
+    message: str
+
+
+class Survey(NamedTuple):
+    dataset: DatasetSettings
+    songs: list[Song]  # as far as they can be listed
+    sounds: list[Sound]
+    copies: list[Copy]
+
+
+def survey(dataset: DatasetSettings, findings: Findings, together: bool = False) -> Survey:
+    """Check a dataset. Tracks of a song that are mixed `together` must be equally long."""
     inspection = _Inspection(dataset, findings, together)
     own = {"custom": _custom, "an4": _speech, "speech": _speech, "quartets": _quartets}
-    return own.get(dataset.name, _any_loader)(dataset, inspection), inspection.copies()
+    songs = own.get(dataset.name, _any_loader)(dataset, inspection)
+    return Survey(dataset, songs, inspection.sounds, list(copies_among(inspection.sounds)))
 
 
-def leaks(copies: list[Copy], splits: Mapping[str, str], dataset: DatasetSettings) -> Iterator[str]:
+def copies_among(sounds: list[Sound]) -> Iterator[Copy]:
+    """Yield each two that are one recording, and each mix with a part of another song in it."""
+    for i, j in same_recordings([sound.fingerprint for sound in sounds]):
+        first, second = sounds[i], sounds[j]
+        yield Copy(first, second, f"{second.subject} is the same recording as {first.where}")
+    parts, mixes = ([each for each in sounds if each.mixed == kind] for kind in (False, True))
+    found = parts_of_mixes(*([each.fingerprint for each in kind] for kind in (parts, mixes)))
+    for part, mix in ((parts[i], mixes[j]) for i, j in found):
+        if part.song != mix.song:
+            yield Copy(part, mix, f"{mix.subject} has the same recording in it as {part.where}")
+
+
+def leaks(copies: list[Copy], splits: Mapping[str, str], advice: str = "") -> Iterator[str]:
     """Yield a problem for each recording that is on two sides of the split."""
-    advice = ", or give both songs one name in a column `tune`" * (dataset.name == "custom")
-    for songs, message in copies:
-        first, second = map(splits.get, songs)
+    for copy in copies:
+        first, second = splits.get(copy.first.song), splits.get(copy.second.song)
         if first and second and first != second:
             sides = f"one is for {second} and the other for {first}"
-            yield f"{message}, but {sides}. Remove one{advice}"
+            yield f"{copy.message}, but {sides}. Remove one{advice}"
 
 
 class _Inspection:
@@ -77,7 +92,9 @@ class _Inspection:
         self.findings, self.together = findings, together
         self.in_hertz = dataset.labels == "hertz"
         self.least_agreement = dataset.own(CheckSettings).least_agreement
-        self._sounds: list[_Sound] = []
+        if DATASETS[dataset.name].test_set and "least_agreement" not in (dataset.model_extra or {}):
+            self.least_agreement = 0
+        self.sounds: list[Sound] = []
 
     def remember(self, song: str, track: Recording, row: str = "") -> None:
         """Keep a recording for the search for copies. `row` is its place in a manifest."""
@@ -85,25 +102,7 @@ class _Inspection:
             (f"that of {row}", f"{row}: {track.source}") if row else (track.source, track.source)
         )
         sound = Fingerprint.of(track.samples, track.sample_rate)
-        self._sounds.append(_Sound(song, *names, self.in_hertz and track.is_mix, sound))
-
-    def copies(self) -> list[Copy]:
-        """Return the copies between songs, and remark on those within one."""
-        sounds, copies = self._sounds, []
-        same = same_recordings([sound.fingerprint for sound in sounds])
-        for first, second in ((sounds[i], sounds[j]) for i, j in same):
-            message = f"{second.subject} is the same recording as {first.where}"
-            if first.song == second.song:
-                self.findings.remark(message)
-            else:
-                copies.append(Copy((first.song, second.song), message))
-        parts, mixes = ([each for each in sounds if each.mixed == kind] for kind in (False, True))
-        found = parts_of_mixes(*([each.fingerprint for each in kind] for kind in (parts, mixes)))
-        for part, mix in ((parts[i], mixes[j]) for i, j in found):
-            if part.song != mix.song:
-                message = f"{mix.subject} has the same recording in it as {part.where}"
-                copies.append(Copy((part.song, mix.song), message))
-        return copies
+        self.sounds.append(Sound(song, *names, self.in_hertz and track.is_mix, sound))
 
     def check_labels(self, recordings: dict[str, Recording]) -> None:
         """Hold the labels of a song's tracks against their audio. The keys start the messages."""
@@ -142,7 +141,7 @@ def _quartets(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
         splits = {song.id: "train" for song in _any_loader(singers, own)}
         splits |= dict.fromkeys(mir1k.VALIDATION_SINGERS, "validation")
         splits |= dict.fromkeys(mir1k.TEST_SINGERS, "test")
-        inspection.findings.problems += leaks(own.copies(), splits, singers)
+        inspection.findings.problems += leaks(list(copies_among(own.sounds)), splits)
     return quartets.list_songs(dataset)
 
 
@@ -154,9 +153,7 @@ def _speech(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
             recording = corpus.read(transcript)
             check_utterance(recording, inspection.findings)
             inspection.remember(transcript.speaker, recording)
-    if (count := len(speakers := corpus.speakers())) < 3:
-        raise InputError(f"the three splits need three speakers, and there are {count}")
-    return speakers
+    return corpus.speakers()
 
 
 def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
@@ -177,7 +174,6 @@ def _custom(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
             with findings.attempt(f"{row.where}: "):
                 annotation = read_annotation(row.annotation, row.hints, least_confidence)
                 annotations.append((row.annotation, annotation))
-                findings.remark(*filter(None, [annotation.remark]))
                 if row.where in recordings:
                     labelled[row.where] = replace(recordings[row.where], notes=annotation.notes)
         inspection.check_labels(labelled)

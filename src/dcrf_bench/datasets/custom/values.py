@@ -24,7 +24,6 @@ class Annotation(NamedTuple):
     notes: Notes
     how: str  # says how the file was read
     unsure_share: float | None = None  # of the rows, which a low confidence made rests
-    remark: str = ""
 
 
 def choose_part(path: Path, names: Sequence[str], wanted: str) -> int:
@@ -92,7 +91,7 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     how += "note names" if named else "MIDI numbers" if unit == "midi" else "hertz"
     if unsure is not None:
         how += f"; a confidence under {least_confidence:g} is a rest"
-    return Annotation(notes, how, unsure, remark)
+    return Annotation(replace(notes, remark=remark), how, unsure)
 
 
 def _numbers(

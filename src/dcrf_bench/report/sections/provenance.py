@@ -33,9 +33,9 @@ def provenance(study: ReportedStudy) -> Section:
     }
     for digest, manifest in manifests.items():
         splits = ". ".join(
-            f"{split.capitalize()}: "
-            + ", ".join(song["id"] for song in manifest["songs"] if song["split"] == split)
+            f"{split.capitalize()}: {', '.join(ids)}"
             for split in ("train", "validation", "test")
+            if (ids := [song["id"] for song in manifest["songs"] if song["split"] == split])
         )
         title = DATASETS[manifest["dataset"]].title
         facts[f"Data {digest[:8]}"] = f"{title}, release {manifest['release']}. {splits}"

@@ -11,9 +11,8 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import file_checksum, read_result
 from dcrf_bench.results.tables import table_files, write_table
 from dcrf_bench.settings.keys import flatten
-from dcrf_bench.settings.run import DatasetSettings, SplitSettings
 from dcrf_bench.workflow.jobs import CollectJob, divergence
-from dcrf_bench.workflow.needs import tested_on
+from dcrf_bench.workflow.needs import DataUse, tested_on
 from dcrf_bench.workflow.plan import Plan, VariantRun
 
 Row = dict[str, Any]
@@ -72,15 +71,17 @@ class Collection:
                 self.tables["items"] += [keys | item for item in score[self.task.items]]
         self.evaluations.add(result.evaluation.id)
         settings = result.variant.settings
-        data = self._data(settings.dataset, settings.split)
-        for condition in settings.evaluation.conditions.values():
-            self._data(*tested_on(self.plan.study, settings, condition))
+        data = self._data(DataUse(settings.dataset, settings.split))
+        values: Row = flatten(settings) | {"dataset.root": None, "dataset.url": None}
+        for name, condition in settings.evaluation.conditions.items():
+            self._data(tested_on(self.plan.study, settings, condition))
+            values["evaluation.conditions"][name]["dataset"] = condition.dataset_name
         return {
             "changes": result.variant.changes,
             "case": result.variant.case,
             "tuned": result.tuned,
             "data": data,
-            "settings": flatten(settings) | {"dataset.root": None, "dataset.url": None},
+            "settings": values,
         }
 
     def _metric(self, result: VariantRun, record: Row, keys: Row, score: Row) -> Row:
@@ -101,8 +102,12 @@ class Collection:
             **score["counts"],
         }
 
-    def _data(self, dataset: DatasetSettings, split: SplitSettings) -> str:
-        manifest = self.plan.planner.manifest(dataset, split).model_dump()
+    def _data(self, use: DataUse) -> str:
+        """Take in a dataset's songs. Of one that the run was not trained on, only the tested."""
+        manifest = self.plan.planner.manifest(use.dataset, use.split).model_dump()
+        if use.trained_on:
+            tested = (song for song in manifest["songs"] if song["split"] in use.tested)
+            manifest["songs"] = [song | {"split": "test"} for song in tested]
         self.data[digest(manifest)] = manifest
         return digest(manifest)
 

@@ -7,7 +7,7 @@ from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
 
 def of_score(settings: EnsembleSettings, score: dict[str, Any]) -> dict[str, Any]:
     way = settings.evaluation.conditions[score["condition"]] if score["split"] == "test" else None
-    return {"tested_on": (way and way.dataset) or settings.dataset.name}
+    return {"tested_on": (way and way.dataset_name) or settings.dataset.name}
 
 
 def metric_name(row: Any) -> str:

@@ -28,7 +28,8 @@ def mixtures(clips: Clips, condition: MelodyCondition) -> Mixtures:
     """Yield those that can be made: nothing is added to a ready mix, and a band needs backing."""
     for lead in clips.leads:
         clip = Clip(lead.song, lead.name, lead.midi[None])
-        if condition.over == "nothing":
+        whole = lead.mixed or lead.backing is None
+        if condition.over == "nothing" or (condition.over == "own" and whole):
             yield clip, lead.audio
         elif not lead.mixed and (clips.backings or condition.over != "band"):
             other = np.resize(_accompaniment(lead, clips, condition), len(lead.audio))
@@ -46,7 +47,7 @@ def validation_mixtures(clips: Clips, sir_db: float) -> Mixtures:
 
 def _accompaniment(lead: Lead, clips: Clips, condition: MelodyCondition) -> np.ndarray:
     random = np.random.default_rng(zlib.crc32(f"{lead.song}/{lead.name}".encode()))
-    if condition.over != "band":
+    if condition.over in ("noise", "percussion"):
         return (pink_noise if condition.over == "noise" else drums)(len(lead.audio), RATE, random)
     if lead.backing is None:
         return clips.backings[random.integers(len(clips.backings))]

@@ -1,8 +1,8 @@
 """The task's settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
 from dcrf_bench.settings.fields import Name, Positive, Settings, Share, in_order, one_of
@@ -43,10 +43,20 @@ class VarietySettings(Settings):
 
 
 class MelodyCondition(ConditionSettings):
-    over: Literal["band", "noise", "percussion", "nothing"] = "band"
-    """What is added to each lead: recorded backing, pink noise, a drum pattern, or nothing."""
+    over: Literal["band", "noise", "percussion", "nothing", "own"] = "band"
+    """What is added to each lead: recorded backing, pink noise, a drum pattern, or nothing.
+    `own` adds only a lead's own backing, and is the default for a test set or a `root`."""
     sir_db: Decibels = 0.0
     """How far the energy of the whole lead lies above that."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _every_clip_by_default(cls, given: Any) -> Any:
+        dataset = given.get("dataset") if isinstance(given, dict) else None
+        test_sets = [name for name, entry in DATASETS.items() if entry.test_set]
+        return (
+            {"over": "own"} | given if isinstance(dataset, dict) or dataset in test_sets else given
+        )
 
 
 class MelodyTestSettings(ScoringSettings):
