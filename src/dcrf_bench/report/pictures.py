@@ -18,7 +18,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,9 +28,11 @@ from dcrf_bench.common.files import write_bytes
 from dcrf_bench.report.looks import Look
 
 if TYPE_CHECKING:
+    import matplotlib.axes
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
+Axes: TypeAlias = "matplotlib.axes.Axes"  # as text, since matplotlib loads only to draw
 WIDTH, MOST_HEIGHT = 3.05, 8.0  # inches: the narrowest usual column, and a page less a caption
 FONT_SIZE, DPI = 7, 220
 LETTERS, LINE = 50, 0.125  # how many letters fit across a figure, and a line's height in inches

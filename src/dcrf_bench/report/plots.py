@@ -1,22 +1,17 @@
 """The kinds of panel that several sections use."""
 
-from __future__ import annotations
-
 import itertools
 import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import nan
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dcrf_bench.report.looks import Look
-from dcrf_bench.report.pictures import LETTERS, LINE, Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from dcrf_bench.report.pictures import LETTERS, LINE, Axes, Panel
 
 _MOST_MARKERS = 8
 PALE = "#b5b5b5"

@@ -1,24 +1,19 @@
 """What each variant takes to train and to run."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from math import nan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from dcrf_bench.report.experiment import SYSTEM, Experiment
 from dcrf_bench.report.looks import Look
 from dcrf_bench.report.page import Section
-from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import log_scale
 from dcrf_bench.report.tables import LOWEST, Column, Table
 from dcrf_bench.report.wording import heading_of, scale_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 WHOLE, DECODING = "Real-time factor", "Of it, decoding"
 DIGITS = {"Parameters": 0, "Training (s)": 0, "Training (MB)": 0}

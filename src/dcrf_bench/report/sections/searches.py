@@ -1,11 +1,8 @@
 """What each search tried and chose."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,14 +10,11 @@ from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.looks import Look, of_others
 from dcrf_bench.report.page import METHOD, Section
-from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import log_scale
 from dcrf_bench.report.sections.provenance import warn_of_mixed_runs
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import counted, gap_text, heading_of, listed, scale_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def searches(study: ReportedStudy) -> Section | None:

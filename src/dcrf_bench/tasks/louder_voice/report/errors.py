@@ -1,20 +1,14 @@
 """What the wrong frames of the leading experiment have in common."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import CONDITIONS, Section
-from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import lines
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_MAPS, MOST_VOICES = 6, 8
 VOICE_ORDER = "SATB"

@@ -1,20 +1,14 @@
 """One mixture, seen through each model and through the bare layer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dcrf_bench.common.figure_style import PITCH_CLASSES, octave_ticks
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import EXAMPLES, Section
-from dcrf_bench.report.pictures import Panel, Picture
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 
 ACCENT = "#d55e00"
 

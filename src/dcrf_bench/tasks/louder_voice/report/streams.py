@@ -1,9 +1,6 @@
 """The two-stream model: what it does on one mixture, and which of its parts does the work."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +10,9 @@ from dcrf_bench.common.figure_style import octave_ticks
 from dcrf_bench.report.experiment import Experiment, ReportedStudy, ReportedVariant
 from dcrf_bench.report.looks import Look
 from dcrf_bench.report.page import EXAMPLES, Section
-from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.wording import with_sign
 from dcrf_bench.tasks.louder_voice.report.example import draw_roll, frame_rate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOMENT_SECONDS = 0.2
 VOICES = {"Target": Look("#882255"), "Interferer": Look("#999933")}

@@ -1,9 +1,6 @@
 """The transitions that the dCRF layers learned."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,14 +8,11 @@ import pandas as pd
 from dcrf_bench.common.figure_style import octave_ticks
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import EXAMPLES, Section
-from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.sections.curves import along, sweep_panels, swept_setting
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 OCTAVE, MOST_MATRICES = 12, 3
 MOVE, MOVE_TICKS = (
