@@ -14,6 +14,7 @@ from dcrf_bench.common.outputs import FORCE_HELP, refuse_other_formats, tell
 
 # Commands that parse their own options: their module, and their line of help.
 _OWN_OPTIONS = {
+    "score": ("dcrf_bench.tasks.f0.score_command", "score any tool's files against labels"),
     "speed": ("dcrf_bench.benchmarks.speed", "time the layer beside its peers"),
     "check-gpu": ("dcrf_bench.benchmarks.check_gpu", "test and time the layer on a GPU"),
 }

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -24,13 +25,11 @@ def _in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def melody_study(**conditions):
+def melody_study(experiments=ONE_RUN, **conditions):
     dataset = {"name": "mir1k", "root": str(write_mir1k(Path("mir1k")))}
     split = {"validation": ["ariel"], "test": ["stool"]}
-    tests = {"conditions": conditions}
-    return load_study(
-        f0_config("melody", dataset, split=split, evaluation=tests, experiments=ONE_RUN)
-    )
+    config = f0_config("melody", dataset, split=split, evaluation={"conditions": conditions})
+    return load_study(config | {"experiments": experiments})
 
 
 def one_clip(folder, number, voice):
@@ -103,3 +102,54 @@ def test_test_audio_that_a_run_has_learned_from_is_refused(singer, part, voice):
 def test_a_dataset_that_cannot_be_meant_is_refused(dataset, cause):
     with pytest.raises(InputError, match=cause):
         needs_of(melody_study(other={"dataset": dataset}))
+
+
+def test_folders_of_answers_are_rows_whose_ids_follow_their_files(monkeypatch):
+    monkeypatch.setenv("MIREX05_PATH", str(write_mirex05(Path("mirex"))))
+    for folder, factor in (("secret/right", 1), ("secret/high", 2)):
+        Path(folder).mkdir(parents=True)
+        for labels in Path("mirex").glob("*.txt"):
+            np.savetxt(f"{folder}/{labels.name[:7]}.f0.csv", np.loadtxt(labels) * [1, factor])
+
+    def study(right="secret/right"):
+        cases = {"Ours": {"model.temporal": "none"}} | {
+            name: {"model.temporal": "answers", "evaluation.answers": {"mirex": folder}}
+            for name, folder in (("Right", right), ("High", "secret/high"))
+        }
+        rows = {"modules": {"grid": {}, "cases": cases, "costs": True}}
+        return melody_study(rows, alone={"over": "nothing"}, mirex={"dataset": "mirex05"})
+
+    def evaluation_ids(**folder):
+        return [row.evaluation.id for row in Plan(study(**folder), list_only).results("modules")]
+
+    results = run_study(study())
+    tests = results.metrics.query("split == 'test' and temporal == 'answers'").set_index("variant")
+    assert tests.raw_pitch_accuracy.to_dict() == {"Right": 1, "High": 0}
+    assert tests.raw_chroma_accuracy.tolist() == [1, 1]
+    main(["report", str(results.folder), "report"])
+    main(["export", "frames", str(results.folder), "-o", "frames.csv"])
+    main(["restore", str(results.folder), "restored"])
+    page = Path("report/index.html").read_text(encoding="utf-8")
+    assert "High − Ours" in page
+    assert "secret" not in page + (results.folder / "study.json").read_text()
+
+    before = evaluation_ids()
+    assert evaluation_ids(right=shutil.move("secret/right", "moved")) == before
+    Path("moved/train02.f0.csv").unlink()
+    assert np.equal(evaluation_ids(right="moved"), before).tolist() == [True, False, True]
+    with pytest.raises(InputError, match="moved has no answer for train02"):
+        run_study(study("moved"))
+
+
+def test_an_ensembles_answers_are_named_after_their_songs():
+    write_custom(Path("stems"))
+    Path("answers").mkdir()
+    shutil.copy("stems/0-0.csv", "answers/one.csv")  # the upper of two voices
+    rows = {"modules": {"grid": {"model.temporal": ["none", "answers"]}}}
+    stems, tests = {"name": "custom", "root": "stems"}, {"answers": {"whole": "answers"}}
+    results = run_study(
+        load_study(f0_config("ensemble", stems, evaluation=tests, experiments=rows))
+    )
+    (row,) = results.metrics.query("split == 'test' and temporal == 'answers'").itertuples()
+    assert (row.precision, row.recall) == (1, 0.5)
+    main(["report", str(results.folder), "report"])

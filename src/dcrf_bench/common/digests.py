@@ -39,6 +39,12 @@ def content_digest(path: Path) -> str | None:
     return read_code(path).digest if path.suffix == ".py" else _bytes_digest(path, stamp([path]))
 
 
+def folder_digest(folder: Path) -> str:
+    """Return a digest of the names and contents of a folder's files, wherever it lies."""
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return digest({path.relative_to(folder).as_posix(): content_digest(path) for path in files})
+
+
 def source_files(*modules: str, without: str = "\0") -> dict[str, Path]:
     """Find these modules and all of ours that they import, but not the package `without`."""
     found: dict[str, Path] = {}

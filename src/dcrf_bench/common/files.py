@@ -16,6 +16,9 @@ from dcrf_bench.common.errors import DamagedFile, InputError
 # Of result files. A change needs a migration, and a stored study in tests/stored.
 FORMAT = 2
 SCRATCH = ".part-"
+# What pandas reads as a missing value.
+_GAPS = {"None", "null", "NULL", "nan", "NaN", "NA", "N/A", "n/a", "<NA>"}
+_GAPS |= {"#N/A", "#N/A N/A", "#NA", "1.#IND", "1.#QNAN"}
 
 
 @contextmanager
@@ -100,3 +103,13 @@ def is_damaged(path: Path) -> bool:
             raise
         except Exception:  # what a reader raises depends on the byte that is wrong
             return True
+
+
+def not_a_formula(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run, or pandas would take for a gap.
+
+    Text that starts with an apostrophe gets one too.
+    """
+    if isinstance(value, str) and (value.startswith(tuple("=+-@\t\r'")) or value in _GAPS):
+        return f"'{value}"
+    return value

@@ -1,6 +1,7 @@
 """Bach10: ten chorales, each part recorded alone on violin, clarinet, saxophone or bassoon."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import scipy.io
 
 from dcrf_bench.audio.synthesis.scores import VOICES
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
+from dcrf_bench.datasets.custom.values import Annotation
+from dcrf_bench.datasets.labels import NO_NOTES, Frames, Notes, from_f0, from_notes
 from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.stems import Stem
 from dcrf_bench.datasets.tables import read_bytes
@@ -59,7 +61,8 @@ def _stems(folder: Path, dataset: DatasetSettings) -> list[Stem]:
     if dataset.labels == "notes":
         parts = _read_notes(Path(f"{start}-GTNotes.mat"))
     else:
-        parts = _read_f0(Path(f"{start}-GTF0s.mat"))
+        seconds, pitches, _ = _read_frames(path := Path(f"{start}-GTF0s.mat"))
+        parts = [from_f0(seconds, row, str(path)) for row in pitches]
     return [
         Stem(name, voice, name, Path(f"{start}-{file}.wav"), notes, dataset.labels)
         for name, file, voice, notes in zip(_INSTRUMENTS, _IN_FILES, VOICES, parts, strict=True)
@@ -81,12 +84,21 @@ def _seconds(frames_from_zero: np.ndarray) -> np.ndarray:
     return _FIRST_FRAME_SECONDS + frames_from_zero * _HOP_SECONDS
 
 
-def _read_f0(path: Path) -> list[Notes]:
+def read_all_voices(path: Path) -> Annotation:
+    """Return the notes or the F0 of all four voices, by the file's name."""
+    if "GTNotes" in path.name:
+        spans = np.hstack(
+            [[v.start_seconds, v.end_seconds, v.unrounded] for v in _read_notes(path)]
+        )
+        return Annotation(from_notes(spans[0], spans[1], spans[2], str(path)), "Bach10's notes")
+    return Annotation(replace(NO_NOTES, source=str(path)), "Bach10's F0", None, _read_frames(path))
+
+
+def _read_frames(path: Path) -> Frames:
     pitches = _read_variable(path, "GTF0s")
     if pitches.ndim != 2 or len(pitches) != len(VOICES) or pitches.dtype.kind not in "fiu":
         raise InputError(f"{path}: expected GTF0s to be 4 × frames numbers, not {pitches.shape}")
-    seconds = _seconds(np.arange(pitches.shape[1]))
-    return [from_f0(seconds, row, str(path)) for row in pitches]
+    return Frames(_seconds(np.arange(pitches.shape[1])), pitches, pitches > 0)
 
 
 def _read_notes(path: Path) -> list[Notes]:

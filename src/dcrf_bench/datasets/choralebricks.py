@@ -11,7 +11,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi
 from dcrf_bench.datasets.roots import Archive, root_of
 from dcrf_bench.datasets.stems import Stem
-from dcrf_bench.datasets.tables import Table, read_table
+from dcrf_bench.datasets.tables import Cells, read_table
 from dcrf_bench.datasets.tracks import Recording, Song
 from dcrf_bench.settings.run import DatasetSettings
 
@@ -85,7 +85,7 @@ def _top_folder(dataset: DatasetSettings) -> Path:
     )
 
 
-def _track_table(dataset: DatasetSettings, labels: str = "") -> Table:
+def _track_table(dataset: DatasetSettings, labels: str = "") -> Cells:
     """Read the list of tracks. The folders cannot be trusted for it, as they have stray files."""
     files = "path_audio", "path_notes" if (labels or dataset.labels) == "notes" else "path_f0"
     layouts = [("song_id", voice, "instrument", *files) for voice in ("part", "voice")]

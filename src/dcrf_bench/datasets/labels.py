@@ -1,6 +1,7 @@
 """Pitch annotations, and the label that they give each frame."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from dcrf_bench.common.errors import InputError
 
 INACTIVE = -1  # the label of a frame with no pitch
 # F0 rows more than this many of their usual steps apart have a rest between them.
-_REST_STEPS = 1.5
+REST_STEPS = 1.5
 MOST_OVERLAP = 0.25  # of one voice's time; legato and reverberation make a little
 
 
@@ -59,6 +60,18 @@ class Notes:
 NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0))
 
 
+class Frames(NamedTuple):
+    """The rows of an F0 file, as it has them."""
+
+    seconds: np.ndarray
+    midi: np.ndarray  # (voices, frames); in a rest, the file's guess or 0
+    voiced: np.ndarray
+
+    @property
+    def sounding(self) -> np.ndarray:
+        return np.where(self.voiced, self.midi, 0)
+
+
 def hz_to_midi(hz: np.ndarray) -> np.ndarray:
     """Return the fractional MIDI pitch of positive frequencies, with A4 at 440 Hz."""
     return 69 + 12 * np.log2(hz / 440)
@@ -99,7 +112,7 @@ def from_f0(seconds: np.ndarray, midi: np.ndarray, source: str) -> Notes:
             f"{source}: times must rise, but {seconds[bad + 1]:g} s follows {seconds[bad]:g} s"
         )
     step = np.quantile(steps, 0.5, method="lower")
-    joined = steps <= _REST_STEPS * step
+    joined = steps <= REST_STEPS * step
     midpoints = seconds[:-1] + steps / 2
     starts, ends = seconds - step / 2, seconds + step / 2
     starts[1:][joined] = midpoints[joined]

@@ -12,7 +12,6 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dcrf_bench.common.errors import InputError, refuse_rows
@@ -37,7 +36,7 @@ class Sheet(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class Cells:
     """The wanted columns of a file."""
 
     path: Path
@@ -68,7 +67,7 @@ class Table:
 
 def read_table(
     path: Path, *layouts: tuple[str, ...], optional: tuple[str, ...] = (), full: bool = True
-) -> Table:
+) -> Cells:
     """Read the columns of the first of these layouts that the file's header has.
 
     Those of `optional` that it has come after them. With `full`, an empty cell is an error.
@@ -87,7 +86,7 @@ def read_table(
                 rows = pick(rows, [header.index(_key(name)) for name in columns])
                 gaps = ((n, columns[row.index("")]) for n, row in rows.items() if "" in row)
                 refuse_rows(path, [f"line {n}: {name} is empty" for n, name in gaps if full])
-                return Table(path, columns, rows, code_page)
+                return Cells(path, columns, rows, code_page)
     expected = " or ".join(f"({', '.join(columns)})" for columns in layouts[-2:])
     raise InputError(
         f"{path}: expected a header that has the columns {expected}, separated by semicolons, "
@@ -117,14 +116,20 @@ def read_sheets(path: Path) -> list[Sheet]:
     data = read_bytes(path)
     if data.startswith(WORKBOOKS):
         return _workbook(path, data) or [Sheet([])]
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=UNICODE + CODE_PAGES)
-    encoding = found["encoding"]
+    encoding = "utf-8" if data.isascii() and b"\0" not in data else _encoding(data)
     # A stray byte in a column that is not read does no harm.
     text = data.decode(encoding, errors="replace") if encoding else ""
     if not encoding or "\0" in text or text.startswith("<?xml"):
         raise InputError(f"{path} is neither a table in text nor a workbook. Export it as CSV")
     lines = io.StringIO(text, newline=None).readlines()
     return [Sheet(lines, code_page="" if encoding.lower() in UNICODE else encoding)]
+
+
+def _encoding(data: bytes) -> str | None:
+    import chardet  # loading and running it takes longer than reading a file of F0
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=UNICODE + CODE_PAGES)
+    return found["encoding"]
 
 
 def _workbook(path: Path, data: bytes) -> list[Sheet]:

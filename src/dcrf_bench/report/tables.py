@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from dcrf_bench.common.files import not_a_formula
 from dcrf_bench.report import latex
 from dcrf_bench.report.wording import scale_of, with_sign
-from dcrf_bench.results.tables import not_a_formula
 from dcrf_bench.settings.systems import Measure
 
 HIGHEST, LOWEST = 1, -1

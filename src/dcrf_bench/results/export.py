@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dcrf_bench.common.errors import DamagedFile, InputError
-from dcrf_bench.common.files import is_damaged
+from dcrf_bench.common.files import is_damaged, not_a_formula
 from dcrf_bench.common.outputs import Output, head
-from dcrf_bench.results.tables import Results, not_a_formula
+from dcrf_bench.results.tables import Results
 
 
 def export(

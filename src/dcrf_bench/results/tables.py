@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from dcrf_bench.common.errors import DamagedFile, InputError
-from dcrf_bench.common.files import file_checksum, is_damaged, read_result, write_bytes
+from dcrf_bench.common.files import (
+    file_checksum,
+    is_damaged,
+    not_a_formula,
+    read_result,
+    write_bytes,
+)
 from dcrf_bench.results.format1.contents import is_whole, summary_of
 from dcrf_bench.settings.systems import Measure
-
-# What pandas reads as a missing value.
-_GAPS = {"None", "null", "NULL", "nan", "NaN", "NA", "N/A", "n/a", "<NA>"}
-_GAPS |= {"#N/A", "#N/A N/A", "#NA", "1.#IND", "1.#QNAN"}
 
 
 def table_files(items: str) -> dict[str, str]:
@@ -104,13 +106,3 @@ def write_table(path: Path, table: pd.DataFrame) -> list[str]:
     # With no time in its header, equal tables give equal files.
     write_bytes(path, gzip.compress(text, mtime=0) if path.suffix == ".gz" else text)
     return texts
-
-
-def not_a_formula(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run, or pandas would take for a gap.
-
-    Text that starts with an apostrophe gets one too.
-    """
-    if isinstance(value, str) and (value.startswith(tuple("=+-@\t\r'")) or value in _GAPS):
-        return f"'{value}"
-    return value

@@ -50,6 +50,11 @@ class SystemEntry:
         return (*self.reads, *(self.module.settings.values() if self.module else ()))
 
     @property
+    def from_files(self) -> bool:
+        """Tell whether its answers are read, so that it can be neither timed nor played."""
+        return "evaluation.answers" in self.reads
+
+    @property
     def sources(self) -> list[str]:
         """Return the Python modules that hold its classes."""
         return [each.target.partition(":")[0] for each in (self, self.module) if each]

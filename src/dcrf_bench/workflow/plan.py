@@ -136,7 +136,8 @@ class Plan:
 
     def _first_seeds(self, results: list[VariantRun]) -> list[VariantRun]:
         room = MOST_SHOWN if self.planner.task.illustrations else 0
-        return [row for row in results if row.run.seed == 0][:room]
+        heard = (row for row in results if not row.variant.settings.system.from_files)
+        return [row for row in heard if row.run.seed == 0][:room]
 
     def job(self, rule: str, name: str) -> Job:
         """A job by its id, also in a process that has not planned it yet."""
@@ -163,6 +164,7 @@ class Plan:
                 run = self.planner.train(variant.settings, seed)
                 evaluation = self.planner.evaluate(variant.settings, run)
                 costed = self.study.experiments[experiment].costs and seed == 0
+                costed &= not variant.settings.system.from_files
                 cost = self.planner.cost(run) if costed else None
                 results.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
         if experiment == self.study.leading_experiment:

@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dcrf_bench.common.digests import PACKAGE, content_digest, digest, read_code
+from dcrf_bench.common.digests import PACKAGE, content_digest, digest, folder_digest, read_code
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import read_result
 from dcrf_bench.datasets.catalogue import DATASETS
@@ -120,9 +120,12 @@ class Planner:
         parts = self._marks("evaluation")
         if any(way.decoder != "own" for way in ways.values()):
             parts |= self.versions.marks("chains")
+        values = values_of("evaluation", settings.evaluation)
+        if folders := values.get("evaluation.answers"):
+            values["evaluation.answers"] = {k: folder_digest(Path(folders[k])) for k in folders}
         key = self._key(
             parts,
-            values_of("evaluation", settings.evaluation),
+            values,
             {
                 k: self._changes(
                     values_of("condition", way) | {"condition.dataset": way.dataset_name}

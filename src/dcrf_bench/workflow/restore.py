@@ -27,9 +27,9 @@ def restore(results: Results, folder: Path) -> int:
 
 
 def _runs(results: Results) -> Iterator[tuple[type[Job], str, Any]]:
-    curves = results.curves.groupby("run")
+    curves = results.curves
     for name, record in results.summary["runs"].items():
-        curve = _records(curves.get_group(name).drop(columns="run"))
+        curve = _records(curves[curves.run == name].drop(columns="run"))
         own = {key: value for key, value in record.items() if key not in ("costs", "weights")}
         yield TrainJob, name, own | {"curve": curve}
         if costs := record.get("costs"):
@@ -44,11 +44,12 @@ def _evaluations(results: Results) -> Iterator[tuple[type[Job], str, Any]]:
         name for name in metrics.loc[:, "evaluation":].columns[1:] if name not in of_the_model
     ]
     texts = results.items.columns.intersection(summary["text_columns"])
-    items = results.items.fillna(dict.fromkeys(texts, "")).groupby(keys)
+    items = results.items.fillna(dict.fromkeys(texts, ""))
+    groups = items.groupby(keys).indices
     for name, rows in metrics.groupby("evaluation", sort=False):
         scores = []
         for row in _records(rows):
-            own = items.get_group(tuple(row[key] for key in keys)).drop(columns=keys)
+            own = items.iloc[groups.get(tuple(row[key] for key in keys), [])].drop(columns=keys)
             scores.append(
                 {key: row[key] for key in (*keys[1:], results.measure.name)}
                 | {"counts": {key: row[key] for key in counts}, summary["items"]: _records(own)}

@@ -3,15 +3,24 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.custom.columns import Column, Hints, Reading, has_labels, table_readings
-from dcrf_bench.datasets.custom.midi import read_midi
+from dcrf_bench.datasets.custom.columns import (
+    Hints,
+    Meaning,
+    Reading,
+    has_labels,
+    multipitch_reading,
+    plain_reading,
+    table_readings,
+)
 from dcrf_bench.datasets.custom.values import Annotation, annotation_of, choose_part
-from dcrf_bench.datasets.labels import MOST_OVERLAP
-from dcrf_bench.datasets.tables import Table, is_number, read_sheets
+from dcrf_bench.datasets.labels import MOST_OVERLAP, NO_NOTES
+from dcrf_bench.datasets.tables import Cells, Sheet, is_number, read_sheets
 
 LEAST_CONFIDENCE = 0.5
 NO_HINTS = Hints()
@@ -20,22 +29,39 @@ _NAMESPACES = ("note_hz", "note_midi", "pitch_contour", "pitch_hz", "pitch_midi"
 
 
 def read_annotation(
-    path: Path, hints: Hints = NO_HINTS, least_confidence: float = LEAST_CONFIDENCE
+    path: Path,
+    hints: Hints = NO_HINTS,
+    least_confidence: float = LEAST_CONFIDENCE,
+    one_voice: bool = True,
 ) -> Annotation:
-    """Return a file's labels. F0 rows with a confidence under `least_confidence` are rests."""
+    """Return a file's labels. F0 rows with a confidence under `least_confidence` are rests.
+
+    Without `one_voice` it may have any number of voices, also none, and F0 is kept as frames.
+    """
     if path.suffix.lower() in (".mid", ".midi"):
-        return _one_voice(path, read_midi(path, hints.track))
+        from dcrf_bench.datasets.custom.midi import read_midi  # mido is slow to import
+
+        found = read_midi(path, hints.track, one_voice)
+        return _one_voice(path, found) if one_voice else found
+    sheets = read_sheets(path)
+    if not one_voice and _is_empty(sheets):
+        return Annotation(replace(NO_NOTES, source=str(path)), "silence, since it has no rows")
     faults: dict[str, InputError] = {}
-    for rivals in _readings(path, hints):
+    # Columns that are read in a wrong order make notes overlap, so chords are the last resort.
+    groups = _readings(path, sheets, hints, one_voice)
+    for chords, rivals in product([False] if one_voice else [False, True], groups):
         sensible = {}
         for reading in rivals:
             try:
-                found = annotation_of(reading, hints.units, least_confidence)
-                sensible[reading.layout] = _one_voice(path, found)
+                found = annotation_of(reading, hints.units, least_confidence, one_voice)
+                free = not one_voice and (chords or found.frames or not reading.guessed)
+                sensible[reading.layout] = found if free else _one_voice(path, found)
             except InputError as error:
                 if not reading.guessed:
                     raise
                 faults[reading.layout] = error
+        if not one_voice and "start end pitch" in sensible:  # mir_eval's order
+            return sensible["start end pitch"]
         if len(sensible) == 1:
             return sensible.popitem()[1]
         if sensible:
@@ -68,9 +94,16 @@ def summarise(annotations: Iterable[tuple[Path, Annotation]]) -> list[str]:
     return lines
 
 
-def _readings(path: Path, hints: Hints) -> list[list[Reading]]:
+def _is_empty(sheets: list[Sheet]) -> bool:
+    """Return whether a tool has written nothing, or only a header."""
+    lines = list(islice((line for sheet in sheets for line in sheet.lines if line.strip()), 2))
+    return len(lines) < 2 and not any(re.search(r"(?<![a-zA-Z_])\d", line) for line in lines)
+
+
+def _readings(
+    path: Path, sheets: list[Sheet], hints: Hints, one_voice: bool
+) -> list[list[Reading]]:
     """Return groups of rival readings. A group is tried only if no earlier reading fits."""
-    sheets = read_sheets(path)
     text = "".join(sheets[0].lines).lstrip()
     if path.suffix.lower() == ".jams" or (text.startswith("{") and '"annotations"' in text):
         found = _jams_readings(path, text)
@@ -80,6 +113,9 @@ def _readings(path: Path, hints: Hints) -> list[list[Reading]]:
     if len(sheets) > 1:
         sheets = [sheet for sheet in sheets if has_labels(sheet.lines)] or sheets[:1]
     sheet = sheets[choose_part(path, [sheet.name for sheet in sheets], hints.track)]
+    for read in [plain_reading] if one_voice else [plain_reading, multipitch_reading]:
+        if sheet.lines and not hints.layout and (reading := read(path, sheet.lines, hints)):
+            return [[reading]]
     return table_readings(path, sheet.lines, hints)
 
 
@@ -110,8 +146,8 @@ def _pitch_tier_reading(path: Path, text: str) -> Reading:
     if count != [f"{len(points) / 2:.10g}"]:
         raise InputError(f"{path} does not hold as many points as it says. Is it cut short?")
     rows = {n // 2 + 1: points[n : n + 2] for n in range(0, len(points), 2)}
-    columns = (Column("start", "s"), Column("pitch", "hz"))
-    return Reading(columns, Table(path, ("time", "value"), rows), "PitchTier")
+    columns = (Meaning("start", "s"), Meaning("pitch", "hz"))
+    return Reading(columns, Cells(path, ("time", "value"), rows), "PitchTier")
 
 
 def _jams_readings(path: Path, text: str) -> list[Reading]:
@@ -140,5 +176,5 @@ def _jams_reading(path: Path, namespace: str, data: Any) -> Reading:
             pitch = pitch["frequency"] if pitch.get("voiced", True) else 0
         rows[number] = [str(point["time"]), str(pitch), str(point.get(third))]
     unit = "midi" if namespace.endswith("midi") else "hz"
-    columns = (Column("start", "s"), Column("pitch", unit), Column(third))
-    return Reading(columns, Table(path, ("time", "value", third), rows), namespace)
+    columns = (Meaning("start", "s"), Meaning("pitch", unit), Meaning(third))
+    return Reading(columns, Cells(path, ("time", "value", third), rows), namespace)

@@ -5,8 +5,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.datasets.tables import Rows, Table, is_number, pick, refuse_wider, split_rows
+from dcrf_bench.datasets.tables import Cells, Rows, is_number, pick, refuse_wider, split_rows
 
 NOTE_NAME = re.compile(r"[A-Ga-g](#{1,2}|b{1,2}|[♯♭])?\d")
 MISSING = re.compile(r"|-+|nan|na|n/a|#n/a|null|none|--undefined--", re.IGNORECASE)
@@ -22,6 +24,8 @@ _ROLES = {
 }
 _UNITS = {"s": "s|sec|secs|seconds", "ms": "ms|msec|milliseconds", "hz": "hz", "midi": "midi"}
 _SAMPLED_LINES = 2000
+LOWEST_HZ, HIGHEST_HZ = 16, 12_000
+LONGEST_F0_STEP = 0.1  # seconds
 _MOST_NOTES = 20_000  # a longer table is hardly notes, and slow to try as such
 # A comment, or the line in which Audacity gives a label's band of frequencies.
 _REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$).*|\\")
@@ -33,9 +37,10 @@ class Hints(NamedTuple):
     layout: str = ""
     units: str = ""
     track: str = ""
+    in_hertz: bool = False  # of two pitch columns, read the one that can hold a guess in a rest
 
 
-class Column(NamedTuple):
+class Meaning(NamedTuple):
     role: str  # start, end, duration, pitch, voicing or confidence
     unit: str = ""  # empty if its name does not say
 
@@ -43,10 +48,13 @@ class Column(NamedTuple):
 class Reading(NamedTuple):
     """One way to understand a file."""
 
-    columns: tuple[Column, ...]
-    table: Table
+    columns: tuple[Meaning, ...]
+    table: Cells
     source: str = ""  # the format, if it is no plain table
     guessed: bool = False  # nothing names its columns
+    numbers: np.ndarray | None = (
+        None  # each row's line and then its values, in place of the table's
+    )
 
     @property
     def layout(self) -> str:
@@ -70,7 +78,7 @@ def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Read
         return [[_reading(path, _rows_from(top, rows), _stated_columns(path, hints.layout))]]
     for line in above:
         header = _header(rows[line], rows[first], separator)
-        if columns := _find_columns(path, f"line {line}", header):
+        if columns := _find_columns(path, f"line {line}", header, hints.in_hertz):
             below = _rows_from(line + 1, rows)
             if line + 1 in below and not re.search(
                 r"\d", "".join(below[line + 1])
@@ -87,6 +95,50 @@ def table_readings(path: Path, lines: list[str], hints: Hints) -> list[list[Read
             "'start end midi' or 'skip start duration hz' for notes"
         )
     return _guesses(path, _rows_from(top, rows))
+
+
+def plain_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
+    """Read F0 as programs write it, with one row to a line. This is many times as quick."""
+    comma = "," if "," in lines[0] else None
+    header = lines[0].strip().split(comma)
+    named = _find_columns(path, "line 1", header, hints.in_hertz) if comma else {}
+    columns, rows = named or {0: Meaning("start"), 1: Meaning("pitch")}, lines[bool(named) :]
+    roles = [column.role for column in columns.values()]
+    widths = {len(row.split(comma)) for row in rows}
+    if widths != {len(header) if named else 2} or "end" in roles or "duration" in roles:
+        return None
+    try:
+        number = (lambda cell: float(cell or "nan")) if named else None
+        values = np.loadtxt(rows, float, None, comma, number, usecols=list(columns), ndmin=2)
+    except ValueError:
+        return None
+    missing = [{"start": np.nan, "pitch": 0}.get(role, 1) for role in roles]
+    values = np.where(np.isnan(values), missing, values)
+    numbers = np.c_[1 + bool(named) + np.arange(len(values)), values]
+    reading = _reading(path, {}, columns)._replace(guessed=not named, numbers=numbers)
+    return reading if np.isfinite(values).all() else None
+
+
+def multipitch_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
+    """Read evenly spaced rows that have a time and then any number of pitches, as MIREX's have."""
+    rows = split_rows(path, lines, _separator(lines))
+    headers = [rows.pop(line) for line in list(rows) if not is_number(rows[line][0])]
+    width = max((1 + n for row in rows.values() for n, cell in enumerate(row) if cell), default=0)
+    if len(rows) < 2 or width == 2 or any(_find_columns(path, "header", row) for row in headers):
+        return None
+    filled = pick(rows, range(max(width, 2)))
+    cells = {n: ["0" if MISSING.fullmatch(c) else c for c in row] for n, row in filled.items()}
+    try:
+        times, *pitches = np.array(Cells(path, ("pitch",) * max(width, 2), cells).numbers())
+    except InputError:
+        return None
+    steps, sizes = np.diff(times), np.abs(pitches)
+    even = np.mean(np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)) > 0.8
+    if not even or np.median(steps) > LONGEST_F0_STEP or (sizes[sizes > 0] < LOWEST_HZ).any():
+        return None
+    numbers = np.vstack([np.c_[list(rows), times, each] for each in pitches])
+    reading = _reading(path, {}, {0: Meaning("start"), 1: Meaning("pitch")})
+    return reading._replace(source="several pitches", guessed=True, numbers=numbers)
 
 
 def parse_units(path: Path, text: str) -> tuple[str, str, float, float]:
@@ -155,17 +207,17 @@ def _pitches_alone(path: Path, lines: list[str], hints: Hints) -> Reading:
         line: [f"{start + every * (line - top):.6f}", cells[0].replace(",", ".")]
         for line, cells in _rows_from(top, rows).items()
     }
-    pitch = _meaning(hints.layout) or Column("pitch", "midi" if is_pv else "")
+    pitch = _meaning(hints.layout) or Meaning("pitch", "midi" if is_pv else "")
     source = f"a pitch every {every:g} ms from {start:g} ms"
-    return _reading(path, timed, {0: Column("start", "ms"), 1: pitch})._replace(source=source)
+    return _reading(path, timed, {0: Meaning("start", "ms"), 1: pitch})._replace(source=source)
 
 
-def _reading(path: Path, rows: Rows, columns: dict[int, Column]) -> Reading:
+def _reading(path: Path, rows: Rows, columns: dict[int, Meaning]) -> Reading:
     names = tuple(unit if unit in ("hz", "midi") else role for role, unit in columns.values())
-    return Reading(tuple(columns.values()), Table(path, names, pick(rows, columns)))
+    return Reading(tuple(columns.values()), Cells(path, names, pick(rows, columns)))
 
 
-def _stated_columns(path: Path, layout: str) -> dict[int, Column]:
+def _stated_columns(path: Path, layout: str) -> dict[int, Meaning]:
     names = re.findall(r"[^\s,;'\"]+", layout)
     columns = _find_columns(path, "annotation_layout", names)
     if not columns or not all(_meaning(name) or name.lower() == "skip" for name in names):
@@ -226,7 +278,9 @@ def _count_values(cells: list[str]) -> int:
     return numbers + named
 
 
-def _find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]:
+def _find_columns(
+    path: Path, where: str, names: list[str], in_hertz: bool = False
+) -> dict[int, Meaning]:
     """Return the columns to read by their place, or none if a time or a pitch is missing."""
     found = {place: column for place, name in enumerate(names) if (column := _meaning(name))}
     roles = {column.role for column in found.values()}
@@ -247,11 +301,12 @@ def _find_columns(path: Path, where: str, names: list[str]) -> dict[int, Column]
                 f"{path}, {where}: {cells} both look like the {role}. To take the first, "
                 f"set the manifest's column annotation_layout to {' '.join(layout)!r}"
             )
-        chosen.append(max(rivals, key=found.__getitem__))
+        choose = min if in_hertz and role == "pitch" else max  # by unit: hz, then midi
+        chosen.append(choose(rivals, key=found.__getitem__))
     return {place: found[place] for place in sorted(chosen)}
 
 
-def _meaning(cell: str) -> Column | None:
+def _meaning(cell: str) -> Meaning | None:
     """Return the role and the unit that a column's name gives."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", cell).lower())
     units = [unit for word in words for unit in _UNITS if re.fullmatch(_UNITS[unit], word)]
@@ -260,4 +315,4 @@ def _meaning(cell: str) -> Column | None:
     role = next((role for role in _ROLES if re.fullmatch(_ROLES[role], name)), None)
     if re.fullmatch(_HERTZ, name):
         units.append("hz")
-    return Column(role, units[0] if units else "") if role else None
+    return Meaning(role, units[0] if units else "") if role else None

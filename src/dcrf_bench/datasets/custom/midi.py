@@ -25,18 +25,18 @@ class KeyEvent(NamedTuple):
     channel: int
 
 
-def read_midi(path: Path, wanted: str) -> Annotation:
+def read_midi(path: Path, wanted: str, one_voice: bool = True) -> Annotation:
     """Return the notes of the `wanted` part, which is one channel of one track, or of all parts."""
     file = _open(path)
     events, end = _key_events(file)
     pitched = [event for event in events if event.channel != DRUMS]
     parts = sorted({(event.track, event.channel) for event in pitched if event.pressed})
-    if not parts:
+    if not parts and one_voice:
         drums = " but on channel 10, which is for drums" if len(pitched) < len(events) else ""
         raise InputError(f"{path} has no note{drums}")
     how = "MIDI notes" if len(pitched) == len(events) else "MIDI notes without the drums"
     notes = _notes(path, pitched, end)
-    if len(parts) == 1:
+    if len(parts) <= 1 or not (wanted or one_voice):
         return Annotation(notes, how)
     if not wanted and notes.overlap <= MOST_OVERLAP:
         return Annotation(notes, f"{how}, with {len(parts)} parts as one voice")

@@ -9,13 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from dcrf_bench.common.errors import InputError, listed, refuse_rows
-from dcrf_bench.datasets.custom.columns import FLAGS, MISSING, NOTE_NAME, Reading, parse_units
-from dcrf_bench.datasets.labels import Notes, from_f0, from_notes, hz_to_midi, midi_to_hz
-from dcrf_bench.patches.safe_librosa import librosa
+from dcrf_bench.datasets.custom.columns import (
+    FLAGS,
+    HIGHEST_HZ,
+    LONGEST_F0_STEP,
+    LOWEST_HZ,
+    MISSING,
+    NOTE_NAME,
+    Reading,
+    parse_units,
+)
+from dcrf_bench.datasets.labels import (
+    MOST_OVERLAP,
+    NO_NOTES,
+    Frames,
+    Notes,
+    from_f0,
+    from_notes,
+    hz_to_midi,
+    midi_to_hz,
+)
 
-LOWEST_HZ, HIGHEST_HZ = 16, 12_000
 MOST_STRAYS = 0.01  # the share of F0 rows that a tracker may leave under LOWEST_HZ
-LONGEST_F0_STEP = 0.1  # seconds
 C7 = 96  # as MIDI few parts go above it, and as hertz few stay below
 _REST = re.compile(r"0|n|r|rest|sil|silence|pau|sp", re.IGNORECASE)
 
@@ -24,6 +39,15 @@ class Annotation(NamedTuple):
     notes: Notes
     how: str  # says how the file was read
     unsure_share: float | None = None  # of the rows, which a low confidence made rests
+    frames: Frames | None = None  # F0 that is read for scoring stands here, and not in `notes`
+
+    @property
+    def seconds(self) -> float:
+        return (self.frames.seconds if self.frames else self.notes.end_seconds).max(initial=0)
+
+    @property
+    def polyphonic(self) -> bool:
+        return len(self.frames.midi) > 1 if self.frames else self.notes.overlap > MOST_OVERLAP
 
 
 def choose_part(path: Path, names: Sequence[str], wanted: str) -> int:
@@ -43,7 +67,9 @@ def choose_part(path: Path, names: Sequence[str], wanted: str) -> int:
     )
 
 
-def annotation_of(reading: Reading, units: str, least_confidence: float) -> Annotation:
+def annotation_of(
+    reading: Reading, units: str, least_confidence: float, one_voice: bool
+) -> Annotation:
     """Return a reading's labels, or refuse the rows that make no sense in it."""
     path = reading.table.path
     time_unit, unit, *_ = parse_units(path, units)
@@ -61,11 +87,14 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     if confidence is not None:
         if reading.guessed and (confidence.max() > 1 or _median_step(start) > LONGEST_F0_STEP):
             raise InputError(f"{path}: expected close rows, and confidences from 0 to 1")
+        if "voicing" in values and not one_voice:
+            least_confidence = least_confidence or 0.5
         percent = 100 if confidence.max() > 2 else 1
         low = ~rest & (confidence / percent < least_confidence)
         rest, unsure = rest | low, float(low.mean())
     unit = "midi" if named else unit or _likely_unit(pitch[~rest], reading.guessed, is_f0)
-    midi = pitch if unit == "midi" else hz_to_midi(pitch.clip(min=1))
+    size = np.abs(pitch)
+    midi = size if unit == "midi" else hz_to_midi(size.clip(min=1e-9)) * (size > 0)
     lowest, highest = (1, 127) if unit == "midi" else (LOWEST_HZ, HIGHEST_HZ)
     expected = f"a frequency from {LOWEST_HZ} to {HIGHEST_HZ:,} Hz"
     if unit == "midi":
@@ -82,16 +111,24 @@ def annotation_of(reading: Reading, units: str, least_confidence: float) -> Anno
     problems = [f"line {lines[n]}: {pitch[n]:g} is not {expected}" for n in np.flatnonzero(bad)]
     problems += [f"line {n}: the note ends before it starts" for n in lines[end < start]]
     refuse_rows(path, problems)
-    if is_f0:
+    notes, frames = replace(NO_NOTES, source=str(path)), None
+    if not is_f0:
+        notes = from_notes(start, end, midi, str(path))
+    elif one_voice:
         notes = _from_points(path, lines, start, np.where(rest, 0, midi))
     else:
-        notes = from_notes(start, end, midi, str(path))
+        frames = _frames(path, start, midi, ~rest)
     how = f"{'F0' if is_f0 else 'notes'} ({reading.source or reading.layout}) in "
     how += f"{'milliseconds' if in_ms else 'seconds'} and "
     how += "note names" if named else "MIDI numbers" if unit == "midi" else "hertz"
     if unsure is not None:
         how += f"; a confidence under {least_confidence:g} is a rest"
-    return Annotation(replace(notes, remark=remark), how, unsure)
+    if unsure is not None and not (one_voice or least_confidence):
+        how, unsure = (
+            f"{how.partition(';')[0]}; its confidence counts only with a least confidence",
+            None,
+        )
+    return Annotation(replace(notes, remark=remark), how, unsure, frames)
 
 
 def _numbers(
@@ -99,11 +136,15 @@ def _numbers(
 ) -> tuple[np.ndarray, dict[str, np.ndarray], bool]:
     """Return the line numbers, the columns by role, and whether the pitches were names."""
     roles = [column.role for column in reading.columns]
+    if (numbers := reading.numbers) is not None:
+        return numbers[:, 0].astype(int), dict(zip(roles, numbers.T[1:], strict=True)), False
     rows, named = {}, False
     for line, cells in reading.table.rows.items():
         row = dict(zip(roles, cells, strict=True))
         pitch = row["pitch"]
         if NOTE_NAME.fullmatch(pitch) and unit != "hz":
+            from dcrf_bench.patches.safe_librosa import librosa  # it is slow to import
+
             row["pitch"], named = str(librosa.note_to_midi(pitch)), True
         elif is_f0 and MISSING.fullmatch(pitch):
             row["pitch"] = "0"
@@ -134,12 +175,30 @@ def _median_step(seconds: np.ndarray) -> float:
 
 def _from_points(path: Path, lines: np.ndarray, seconds: np.ndarray, midi: np.ndarray) -> Notes:
     """Make labels from rows of F0 in any order. A row may be repeated, but not contradicted."""
-    points, kept = np.unique(np.c_[seconds, midi], axis=0, return_index=True)
-    twice = lines[kept][1:][np.diff(points[:, 0]) == 0]
+    order = np.argsort(seconds, kind="stable")
+    lines, seconds, midi = lines[order], seconds[order], midi[order]
+    new = np.diff(seconds, prepend=-np.inf) > 0
+    twice = lines[~new & (np.diff(midi, prepend=0) != 0)]
     refuse_rows(path, [f"line {line}: another row has this time too" for line in twice])
     # Times in milliseconds are left for the comparison with the audio to name.
-    if LONGEST_F0_STEP < _median_step(points[:, 0]) < 2:
-        raise InputError(
-            f"{path}: its rows are too far apart to be F0 values. Notes need an end or a duration"
-        )
-    return from_f0(points[:, 0], points[:, 1], str(path))
+    if LONGEST_F0_STEP < _median_step(seconds[new]) < 2:
+        raise _too_far_apart(path)
+    return from_f0(seconds[new], midi[new], str(path))
+
+
+def _frames(path: Path, seconds: np.ndarray, midi: np.ndarray, voiced: np.ndarray) -> Frames:
+    """Make frames from rows of F0 in any order. Rows of one time are voices, or mere repeats."""
+    order = np.lexsort((~voiced, seconds))
+    times, firsts, frame = np.unique(seconds[order], return_index=True, return_inverse=True)
+    if _median_step(times) > LONGEST_F0_STEP:
+        raise _too_far_apart(path, ". If its times are milliseconds, set annotation_units to ms")
+    voice = np.arange(len(order)) - firsts[frame]
+    pitches, sounds = np.zeros((2, voice.max() + 1, len(times)))
+    pitches[voice, frame], sounds[voice, frame] = midi[order], voiced[order]
+    voices = None if ((pitches != pitches[0]) & (sounds > 0)).any() else 1
+    return Frames(times, pitches[:voices], sounds[:voices] > 0)
+
+
+def _too_far_apart(path: Path, advice: str = "") -> InputError:
+    fault = "its rows are too far apart to be F0 values. Notes need an end or a duration"
+    return InputError(f"{path}: {fault}{advice}")

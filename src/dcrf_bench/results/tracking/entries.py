@@ -75,7 +75,7 @@ def run_entry(
         for column, series in metrics.items():
             if pd.notna(point[column]):
                 series[int(point["epoch"])] = point[column]
-    if measure.validation in record:
+    if record.get(measure.validation) is not None:
         metrics[f"best_{measure.validation}"] = {0: record[measure.validation]}
         metrics |= {key: {0: record[key]} for key in ("best_epoch", "seconds", "parameters")}
     tags = {"kind": "run", "run": run}

@@ -10,7 +10,6 @@ from dcrf_bench.tasks.f0.grid import RATE
 from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
-TOLERANCE = 0.5  # semitones
 TIMED_SECONDS = 30
 
 
@@ -41,11 +40,6 @@ def predict(system: Tracker, mixtures: Mixtures, device: torch.device) -> Predic
         (clip, system.predict(torch.from_numpy(audio)[None].to(device), len(clip.midi)))
         for clip, audio in mixtures
     ]
-
-
-def share(hits: np.ndarray) -> float:
-    """Return the share of hits, or NaN if there is no frame to count."""
-    return float(hits.mean()) if hits.size else np.nan
 
 
 def mean_of(values: Iterable[float]) -> float | None:

@@ -1,11 +1,14 @@
 """The settings and the rows that the tasks of F0 have in common."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from dcrf_bench.settings.fields import Count, Number, Positive, Settings
-from dcrf_bench.settings.run import SHIPPED, BaseRunSettings, LoopSettings
+from dcrf_bench.common.errors import InputError
+from dcrf_bench.settings.experiment import ExperimentSettings
+from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Share
+from dcrf_bench.settings.run import SHIPPED, BaseRunSettings, LoopSettings, ScoringSettings
 from dcrf_bench.settings.systems import ModuleEntry, SystemEntry
 from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows
 
@@ -57,15 +60,34 @@ class RemixLoopSettings(LoopSettings):
     """Length of a segment."""
 
 
+class TrackerTestSettings(ScoringSettings):
+    answers: dict[Name, str] = Field(default_factory=dict)
+    """For the row `answers`: the folder of another tool's files, by the name of their condition."""
+    least_confidence: Share = 0.0
+    """In those files, F0 with a confidence under this is a rest."""
+
+
 class F0Settings(BaseRunSettings):
     features: FrameSettings = FrameSettings()
     model: TrackerSettings = TrackerSettings()
     training: RemixLoopSettings = RemixLoopSettings()
     band: PitchBandSettings = PitchBandSettings()
+    evaluation: TrackerTestSettings = TrackerTestSettings()
+
+    def check_within(self, experiment: ExperimentSettings) -> None:
+        super().check_within(experiment)
+        folders, known = self.evaluation.answers, self.evaluation.conditions
+        if self.system.from_files and not folders:
+            raise InputError("evaluation.answers: name a condition and its folder of answers")
+        for name, folder in folders.items() if self.system.from_files else ():
+            if name not in known:
+                raise InputError(f"evaluation.answers: {name!r} is not one of {', '.join(known)}")
+            if not Path(folder).is_dir():
+                raise InputError(f"evaluation.answers.{name}: {folder!r} is not a folder")
 
 
 def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
-    """Return a network under each temporal module, and as it is shipped.
+    """Return a network under each temporal module, and as it is shipped; and answers from files.
 
     Its `dcrf` has a score for each size of move.
     """
@@ -82,6 +104,14 @@ def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
             seeded=False,
             has_chain=True,
             note="The shipped model is not trained here.",
+            reserved=False,
+        ),
+        "answers": outside_row(
+            "Given answers",
+            f"{__package__}.answer_row:AnswerFiles",
+            "Given answers are files that another tool wrote. What it heard, and what it was "
+            "trained on, is not known here.",
+            reads=("evaluation.answers", "evaluation.least_confidence"),
             reserved=False,
         ),
     }

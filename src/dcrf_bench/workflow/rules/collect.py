@@ -73,6 +73,8 @@ class Collection:
         settings = result.variant.settings
         data = self._data(DataUse(settings.dataset, settings.split))
         values: Row = flatten(settings) | {"dataset.root": None, "dataset.url": None}
+        for name, folder in values.get("evaluation.answers", {}).items():
+            values["evaluation.answers"][name] = Path(folder).name
         for name, condition in settings.evaluation.conditions.items():
             self._data(tested_on(self.plan.study, settings, condition))
             values["evaluation.conditions"][name]["dataset"] = condition.dataset_name

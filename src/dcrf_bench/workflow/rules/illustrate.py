@@ -32,7 +32,7 @@ def _heard(plan: Plan) -> list[VariantRun]:
     for row in plan.results(plan.study.leading_experiment):
         if row.run.settings.model.temporal not in {r.run.settings.model.temporal for r in rows}:
             rows = [*rows, row]
-    return rows
+    return [row for row in rows if not row.run.settings.system.from_files]
 
 
 @torch.no_grad()

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from dcrf_bench.audio.effects import pink_noise
 from dcrf_bench.tasks.f0.batches import RemixedData, Segment
-from dcrf_bench.tasks.f0.ensemble.scoring import mixtures, multipitch
+from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
 from dcrf_bench.tasks.f0.ensemble.settings import (
     FEWEST_VOICES,
     MOST_VOICES,
@@ -15,6 +15,7 @@ from dcrf_bench.tasks.f0.ensemble.settings import (
 )
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
+from dcrf_bench.tasks.f0.measures import multipitch
 from dcrf_bench.tasks.f0.scores import mean_of, predict
 from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
 from dcrf_bench.tasks.f0.variation import (

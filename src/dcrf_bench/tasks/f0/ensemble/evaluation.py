@@ -7,18 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dcrf_bench.tasks.f0.ensemble.scoring import mixtures, multipitch
+from dcrf_bench.tasks.f0.answer_row import AnswerFiles
+from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
 from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES, EnsembleCondition, EnsembleSettings
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
-from dcrf_bench.tasks.f0.scores import (
-    TOLERANCE,
-    Predictions,
-    Tested,
-    evaluation_of,
-    predict,
-    share,
-    timed_prediction,
-)
+from dcrf_bench.tasks.f0.measures import TOLERANCE, multipitch, share
+from dcrf_bench.tasks.f0.scores import Predictions, Tested, evaluation_of, predict, timed_prediction
 from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
@@ -48,6 +42,13 @@ def evaluate(
     tests: Mapping[str, list[Path]],
     device: torch.device,
 ) -> Evaluation:
+    if isinstance(system, AnswerFiles):
+        ways = settings.evaluation.conditions
+        return system.evaluate(
+            settings.evaluation.answers,
+            lambda name: mixtures(map(Stems.load, tests[name]), ways[name]),
+            partial(measures, named=False),
+        )
     known: dict[tuple[Path, str], Predictions] = {}  # conditions may differ only in their songs
 
     def predicted(paths: list[Path], condition: EnsembleCondition) -> Predictions:

@@ -1,4 +1,4 @@
-"""The mixtures that validation and tests score, and their multi-pitch F."""
+"""The mixtures that validation and tests score."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from dcrf_bench.audio.effects import room_response
 from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES, EnsembleCondition
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
 from dcrf_bench.tasks.f0.grid import RATE
-from dcrf_bench.tasks.f0.scores import TOLERANCE, Clip
+from dcrf_bench.tasks.f0.scores import Clip
 
 
 def mixtures(
@@ -36,24 +36,3 @@ def mixtures(
                 Clip(song.song, " + ".join(song.names[at] for at in tracks), song.midi[tracks]),
                 audio,
             )
-
-
-def multipitch(true: np.ndarray, found: np.ndarray) -> dict[str, float]:
-    """Return the measures of mir_eval's multipitch task, from pitches that are 0 in a rest."""
-    hits, wanted, said = _matches(true, found), np.count_nonzero(true), np.count_nonzero(found)
-    return {
-        "f_measure": 2 * hits / (wanted + said) if wanted + said else np.nan,
-        "precision": hits / said if said else np.nan,
-        "recall": hits / wanted if wanted else np.nan,
-    }
-
-
-def _matches(true: np.ndarray, found: np.ndarray) -> int:
-    """Count the most pairs of a true and a found pitch, which pairing from below finds."""
-    free, frames, hits = np.sort(found, axis=0), np.arange(true.shape[1]), 0
-    for pitch in np.sort(true, axis=0):
-        near = (np.abs(free - pitch) <= TOLERANCE) & (pitch > 0)
-        paired = near.any(axis=0)
-        free[near.argmax(axis=0)[paired], frames[paired]] = 0
-        hits += int(paired.sum())
-    return hits

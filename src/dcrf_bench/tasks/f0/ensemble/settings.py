@@ -6,8 +6,8 @@ from pydantic import Field
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
 from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Share, one_of
-from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
-from dcrf_bench.tasks.f0.settings import F0Settings, Semitones
+from dcrf_bench.settings.run import ConditionSettings
+from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, TrackerTestSettings
 
 FEWEST_VOICES, MOST_VOICES = 2, 4
 
@@ -46,7 +46,7 @@ class EnsembleCondition(ConditionSettings):
         return self.voices or FEWEST_VOICES
 
 
-class EnsembleTestSettings(ScoringSettings):
+class EnsembleTestSettings(TrackerTestSettings):
     conditions: dict[Name, EnsembleCondition] = Field(
         default={"whole": EnsembleCondition(title="All voices")}, min_length=1
     )

@@ -7,39 +7,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from dcrf_bench.tasks.f0.answer_row import AnswerFiles
+from dcrf_bench.tasks.f0.measures import melody
 from dcrf_bench.tasks.f0.melody.clips import Clips
 from dcrf_bench.tasks.f0.melody.scoring import (
     mixtures,
-    overall_accuracy,
     threshold_for,
     validation_mixtures,
     with_leads,
 )
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
-from dcrf_bench.tasks.f0.scores import (
-    TOLERANCE,
-    Tested,
-    evaluation_of,
-    predict,
-    share,
-    timed_prediction,
-)
+from dcrf_bench.tasks.f0.scores import Mixtures, Tested, evaluation_of, predict, timed_prediction
 from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
 
 def measures(midi: np.ndarray, tracks: PitchTracks, threshold: float) -> dict[str, float]:
-    """Return the measures of mir_eval's melody task for one clip's frames."""
-    sung, voiced, error = midi > 0, tracks.voicing >= threshold, tracks.midi - midi
-    # A guess of 0 is no pitch, although it lies whole octaves below every C.
-    same_chroma = (np.abs((error + 6) % 12 - 6) < TOLERANCE) & (tracks.midi > 0)
-    return {
-        "overall_accuracy": overall_accuracy(midi, tracks, threshold),
-        "raw_pitch_accuracy": share(np.abs(error[sung]) < TOLERANCE),
-        "raw_chroma_accuracy": share(same_chroma[sung]),
-        "voicing_recall": share(voiced[sung]),
-        "voicing_false_alarm": share(voiced[~sung]),
-    }
+    return melody(midi, tracks.midi, tracks.voicing >= threshold)
 
 
 def evaluate(
@@ -50,16 +34,22 @@ def evaluate(
     device: torch.device,
 ) -> Evaluation:
     """Choose a threshold that is tuned for each condition, on the validation clips in it."""
-    held_out = with_leads(validation, "validation")
     test_clips = cache(lambda *paths: with_leads(paths, "test"))
+
+    def mixtures_in(name: str) -> Mixtures:
+        return mixtures(test_clips(*tests[name]), settings.evaluation.conditions[name])
+
+    if isinstance(system, AnswerFiles):
+        return system.evaluate(settings.evaluation.answers, mixtures_in, measures)
+    held_out = with_leads(validation, "validation")
     found = predict(
         system, validation_mixtures(held_out, settings.training.validation_sir_db), device
     )
     tested = [Tested("validation", "validation", found, usual := threshold_for(system, found))]
-    for name, paths in tests.items():
+    for name in tests:
         condition = settings.evaluation.conditions[name]
         system.decoder = condition.decoder
-        if found := predict(system, mixtures(test_clips(*paths), condition), device):
+        if found := predict(system, mixtures_in(name), device):
             alike = predict(
                 system, mixtures(held_out, condition) if system.tunes_threshold else [], device
             )

@@ -9,10 +9,11 @@ import numpy as np
 from dcrf_bench.audio.effects import drums, pink_noise
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.tasks.f0.grid import RATE
+from dcrf_bench.tasks.f0.measures import overall_accuracy
 from dcrf_bench.tasks.f0.melody.clips import Clips, Lead
 from dcrf_bench.tasks.f0.melody.settings import MelodyCondition
-from dcrf_bench.tasks.f0.scores import TOLERANCE, Clip, Mixtures, Predictions, share
-from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, PitchTracks, Tracker
+from dcrf_bench.tasks.f0.scores import Clip, Mixtures, Predictions
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
 from dcrf_bench.tasks.f0.variation import at_unit_level, gain
 
 THRESHOLDS = np.arange(1, 200) / 200
@@ -54,14 +55,10 @@ def _accompaniment(lead: Lead, clips: Clips, condition: MelodyCondition) -> np.n
     return lead.backing
 
 
-def overall_accuracy(midi: np.ndarray, tracks: PitchTracks, threshold: float) -> float:
-    """Return the share of frames with the right pitch, or rightly without one."""
-    voiced, right = tracks.voicing >= threshold, np.abs(tracks.midi - midi) < TOLERANCE
-    return share(np.where(midi > 0, right & voiced, ~voiced))
-
-
 def mean_accuracy(predictions: Predictions, threshold: float) -> float:
-    each = [overall_accuracy(clip.midi, tracks, threshold) for clip, tracks in predictions]
+    each = [
+        overall_accuracy(clip.midi, it.midi, it.voicing >= threshold) for clip, it in predictions
+    ]
     return float(np.mean(each))
 
 

@@ -6,8 +6,14 @@ from pydantic import Field, field_validator, model_validator
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
 from dcrf_bench.settings.fields import Name, Positive, Settings, Share, in_order, one_of
-from dcrf_bench.settings.run import ConditionSettings, ScoringSettings
-from dcrf_bench.tasks.f0.settings import Decibels, F0Settings, RemixLoopSettings, Semitones
+from dcrf_bench.settings.run import ConditionSettings
+from dcrf_bench.tasks.f0.settings import (
+    Decibels,
+    F0Settings,
+    RemixLoopSettings,
+    Semitones,
+    TrackerTestSettings,
+)
 
 
 class LeadDatasetSettings(KnownDatasetSettings):
@@ -59,7 +65,7 @@ class MelodyCondition(ConditionSettings):
         )
 
 
-class MelodyTestSettings(ScoringSettings):
+class MelodyTestSettings(TrackerTestSettings):
     conditions: dict[Name, MelodyCondition] = Field(
         default={
             **{
