@@ -11,9 +11,9 @@ from snakemake.utils import update_config
 from dcrf_bench.common.files import write_result
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import load_study
+from dcrf_bench.workflow.current import recover
 from dcrf_bench.workflow.jobs import JOBS
 from dcrf_bench.workflow.plan import Plan
-from dcrf_bench.workflow.recovery import recover
 from dcrf_bench.workflow.running import run_job
 from tests.fixtures import harmonic_tones
 

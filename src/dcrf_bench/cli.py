@@ -93,7 +93,7 @@ def _track(arguments: argparse.Namespace) -> None:
 
 
 def _ui(arguments: argparse.Namespace) -> None:
-    from dcrf_bench.workflow.browse import browse
+    from dcrf_bench.workflow.ui import browse
 
     browse(arguments.results, arguments.port)
 

@@ -10,7 +10,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_json
 from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.workflow import versions
-from dcrf_bench.workflow.backlog import Backlog
+from dcrf_bench.workflow.current import Backlog
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.running import run_job
 from tests.fixtures import write_bach10

@@ -16,11 +16,11 @@ import torch
 from dcrf_bench.cli import main
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.results.tables import table_files
+from dcrf_bench.workflow.current import Backlog, recover
 from dcrf_bench.workflow.jobs import DivergenceJob, TrackJob
-from dcrf_bench.workflow.recovery import recover
+from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.rules.report import write_report
 from dcrf_bench.workflow.running import run_job
-from dcrf_bench.workflow.staleness import stale_rules
 from tests.results.mlflow_runs import live_runs
 from tests.studies import run_study, small_study, write_custom
 
@@ -32,6 +32,7 @@ STUDY = small_study(
     experiments={"all": {"set": ROOM, "tune": SEARCH, "costs": True}},
     toy={"seeds": 1, "chains": {"basic": {}}},
 )
+RUN = {"train", "evaluate", "cost"}  # a run that is trained again is measured again
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 
@@ -130,8 +131,8 @@ def flip_a_byte(path):
     ("pattern", "rules"),
     [
         ("features/*.npz", {"features"}),
-        ("runs/*/weights.pt", {"train"}),
-        ("runs/*/run.json", {"train"}),
+        ("runs/*/weights.pt", RUN),
+        ("runs/*/run.json", RUN),
         ("evaluations/*.npz", {"evaluate"}),
     ],
 )
@@ -157,9 +158,9 @@ def change_a_digit(path):
         ("evaluations/*.npz", Path.unlink, {"evaluate"}),
         ("evaluations/*.json", change_a_digit, {"evaluate"}),
         ("evaluations/*.json", lambda path: path.write_text("{}"), {"evaluate"}),
-        ("runs/*/run.json", change_a_digit, {"train"}),
-        ("runs/*/weights.pt", Path.unlink, {"train"}),
-        ("runs/*/weights.pt", lambda path: torch.save({"format": 2}, path), {"train"}),
+        ("runs/*/run.json", change_a_digit, RUN),
+        ("runs/*/weights.pt", Path.unlink, RUN),
+        ("runs/*/weights.pt", lambda path: torch.save({"format": 2}, path), RUN),
         ("costs/*.json", lambda path: shutil.copy(next(FOLDER.glob("toy/*")), path), {"cost"}),
     ],
 )
@@ -178,10 +179,17 @@ def drop_the_last_line(path):
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
 
 
+def test_summaries_are_stale_after_a_job_ran_again_under_its_id(copied):
+    write_report(finish(), Path("report"))
+    next(FOLDER.glob("evaluations/*.json")).unlink()
+    run_study(STUDY, summarise=False)
+    assert Backlog(Plan(STUDY)).stale_summaries(Path("report")) >= {"collect", "report", "track"}
+
+
 def test_a_summary_that_is_harmed_is_stale_and_is_never_read(copied):
     report = Path("report")
     write_report(finish(), report)
-    assert stale_rules(STUDY, report) == set()
+    assert Backlog(Plan(STUDY)).stale_summaries(report) == set()
     for path, harm, rule in [
         (FOLDER / "metrics.csv", drop_the_last_line, "collect"),
         (FOLDER / "pairs.csv.gz", lambda path: os.truncate(path, 100), "collect"),
@@ -193,7 +201,7 @@ def test_a_summary_that_is_harmed_is_stale_and_is_never_read(copied):
     ]:
         whole = path.read_bytes()
         harm(path)
-        assert rule in stale_rules(STUDY, report), path
+        assert rule in Backlog(Plan(STUDY)).stale_summaries(report), path
         if path.parent == FOLDER:
             with pytest.raises(SystemExit, match=path.name):
                 main(["report", str(FOLDER), "another"])

@@ -12,21 +12,22 @@ from pathlib import Path
 import pytest
 
 from dcrf_bench.training.progress import Progress
+from dcrf_bench.workflow.current import Backlog
 from dcrf_bench.workflow.plan import Pending, Plan
 from dcrf_bench.workflow.rules.train import ProgressLines
 from dcrf_bench.workflow.terminal import job_log
-from dcrf_bench.workflow.terminal.forecast import UnderWay, in_words, seconds_left
-from dcrf_bench.workflow.terminal.workload import Chore, StudyWork
+from dcrf_bench.workflow.terminal.progress import RunningJob, in_words, seconds_left
+from dcrf_bench.workflow.terminal.workload import JobKind, RemainingWork
 from tests.studies import run_study, small_study, write_custom
 
 # The real display, around jobs that take no time.
 SNAKEFILE = """
 from types import SimpleNamespace as Stub
 from dcrf_bench.workflow.terminal import events
-from dcrf_bench.workflow.terminal.workload import Chore
+from dcrf_bench.workflow.terminal.workload import JobKind
 
-work = Stub(plan=Stub(study=Stub(study="toy")), chore=lambda rule, id: Chore(rule))
-events.predict(workflow, work)
+work = Stub(plan=Stub(study=Stub(study="toy")), kind_of=lambda rule, id: JobKind(rule))
+events.follow(workflow, work)
 DOES = {
     "slow": "echo 'mind the gap'; sleep 2.5",
     "fine": "echo 'mind the gap'",
@@ -96,10 +97,10 @@ def test_a_pipe_gets_plain_lines_and_snakemakes_options_hold(flags, shown, hidde
 
 
 def test_the_time_left_goes_by_the_most_alike_jobs():
-    crf, lstm = Chore("train", "crf", 100), Chore("train", "lstm", 100)
-    assert seconds_left([(Chore("train", "pyin"), 5)], [], [crf], 1) is None
-    running = [UnderWay(lstm, seconds=50, seconds_left=150)]
-    waiting = [crf._replace(size=200), lstm, Chore("train", "new", 100)]
+    crf, lstm = JobKind("train", "crf", 100), JobKind("train", "lstm", 100)
+    assert seconds_left([(JobKind("train", "pyin"), 5)], [], [crf], 1) is None
+    running = [RunningJob(lstm, seconds=50, seconds_left=150)]
+    waiting = [crf._replace(size=200), lstm, JobKind("train", "new", 100)]
     assert seconds_left([(crf, 60)], running, waiting, 2) == (150 + 120 + 200 + 130) / 2
     assert seconds_left([(crf, 60)], running, waiting, 99) == 200  # the longest job
     assert [in_words(each) for each in (9, 59.7, 7500)] == ["9 s", "1 min", "2 h 5 min"]
@@ -126,13 +127,13 @@ def test_runs_are_counted_before_they_can_be_planned():
         enabled=["modules", "same", "search"],
         experiments={"same": {}, "search": {"tune": search | {"test": False}}},
     )
-    work = StudyWork(Plan(study))
+    work = RemainingWork(Backlog(Plan(study)))
     with pytest.raises(Pending):
-        work.outputs("modules")
-    counted = Counter((chore.rule, chore.kind) for chore in work.unplanned())
+        work.files_to_make("modules")
+    counted = Counter((kind.rule, kind.system) for kind in work.unplanned())
     run_study(study, summarise=False)
     ran = Path("results/small/started").glob("*/*")
     assert counted == Counter((path.parent.name, path.name.partition("-")[0]) for path in ran)
     for name in study.enabled:
-        work.outputs(name)
+        work.files_to_make(name)
     assert work.unplanned() == []

@@ -13,9 +13,9 @@ from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking import destination, local
 from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.workflow.jobs import TrackJob
-from dcrf_bench.workflow.mirror import Mirror, study_folders
 from dcrf_bench.workflow.rules.train import ProgressLines
 from dcrf_bench.workflow.running import run_job
+from dcrf_bench.workflow.ui import Mirror, study_folders
 from tests.f0_fixtures import f0_config, write_mir1k
 from tests.made_up_results import write_results
 from tests.results.mlflow_runs import client, live_runs

@@ -1,29 +1,29 @@
 import shlex
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from snakemake.exceptions import IncompleteCheckpointException
 from snakemake.utils import update_config
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.logins import hide_in_text
 from dcrf_bench.datasets.roots import DOWNLOADS
-from dcrf_bench.patches import snakemake_start
+from dcrf_bench.patches import snakemake_hooks
 from dcrf_bench.results.tables import table_files
 from dcrf_bench.settings.logins import split_off
 from dcrf_bench.tasks.registry import load_study, read_config
-from dcrf_bench.workflow import machine, recovery, targets
-from dcrf_bench.workflow.backlog import Backlog
+from dcrf_bench.workflow import current, machine
 from dcrf_bench.workflow.jobs import JOBS, DivergenceJob, TrackJob
 from dcrf_bench.workflow.plan import Plan
-from dcrf_bench.workflow.staleness import SUMMARIES, stale_rules
 from dcrf_bench.workflow.terminal import events, job_log
-from dcrf_bench.workflow.terminal.workload import StudyWork
+from dcrf_bench.workflow.terminal.workload import RemainingWork
 
 
 def wait_for(job):
-    getattr(checkpoints, job.rule).get(id=job.id)
+    if backlog.must_run(job):
+        getattr(checkpoints, job.rule).get(id=job.id)
 
 
 @contextmanager
@@ -38,10 +38,10 @@ def explained():
 
 notes = []
 with explained():
-    snakemake_start.hide_command_line(
+    snakemake_hooks.hide_command_line(
         workflow, hide_in_text, split_off(workflow.config_settings.config)
     )
-    config = read_config(snakemake_start.config_files(workflow), notes)
+    config = read_config(snakemake_hooks.config_files(workflow), notes)
     update_config(config, workflow.config_settings.config)  # from --config
     plan = Plan(load_study(config), wait_for)
 
@@ -53,7 +53,9 @@ COMMAND = f"exec {shlex.quote(sys.executable)} -P -m dcrf_bench"
 TO_LOG = " > {log:q} 2>&1"
 RUN_JOB = COMMAND + " job {rule} {params.job:q}" + TO_LOG
 study_lock = FileLock(RESULTS / ".lock", thread_local=False)
-work = StudyWork(plan)
+backlog = current.Backlog(plan)
+stale = set()  # the rules that sum up the study and have to run
+work = RemainingWork(backlog)
 
 machine.keep_freed_memory()
 events.follow(workflow, work)
@@ -64,7 +66,7 @@ wildcard_constraints:
     study=plan.study.study,
 
 
-@snakemake_start.before_planning(workflow)
+@snakemake_hooks.before_planning(workflow)
 @explained()
 def prepare(will_run):
     """A dry run, or a listing such as --summary, changes no file."""
@@ -75,15 +77,18 @@ def prepare(will_run):
             study_lock.acquire(blocking=False)
         except Timeout:
             sys.exit(f"Another Snakemake is running the study {plan.study.study}.")
-        recovery.recover(RESULTS)
-    faults = recovery.faults(RESULTS) if not will_run else []
-    notes.extend(f"{path} is damaged or incomplete, and would be made again" for path in faults)
+        current.recover(RESULTS)
+    damaged = current.damaged_files(RESULTS) if not will_run else []
+    notes.extend(f"{path} is damaged or incomplete, and would be made again" for path in damaged)
     sys.stderr.writelines(f"{note}\n" for note in notes)
+    backlog.forced = snakemake_hooks.forced_by_user(workflow)
     named = set(workflow.dag_settings.targets)
-    wanted = targets.widened(named, plan.study.study)
-    anew = faults or (workflow.dag_settings.forcetargets and wanted != named)
-    stale = set(SUMMARIES) if anew else stale_rules(plan.study, REPORT)
-    snakemake_start.set_targets(workflow, wanted, forced=stale)
+    wanted = current.whole_study_for(named, plan.study.study)
+    stale.update(current.SUMMARIES)
+    if not damaged and not (workflow.dag_settings.forcetargets and wanted != named):
+        with suppress(IncompleteCheckpointException):
+            stale.intersection_update(backlog.stale_summaries(REPORT))
+    snakemake_hooks.set_targets(workflow, wanted, forced=stale)
 
 
 def outputs_of(name, folder=RESULTS):
@@ -95,9 +100,7 @@ def log_of(name, wildcard="{id}"):
 
 
 def inputs_of(name):
-    return lambda wildcards: Backlog(plan).inputs(
-        plan.job(name, wildcards.id), compare_times=not recovery.is_a_copy(RESULTS)
-    )
+    return lambda wildcards: backlog.inputs(plan.job(name, wildcards.id))
 
 
 def description_of(name):

@@ -7,7 +7,7 @@ def plan_everything(wildcards):
 
 # A function for each experiment, so that one which waits for tuning holds up no other.
 EXPERIMENTS = [plan_everything]
-EXPERIMENTS += [lambda wildcards, name=name: work.outputs(name) for name in plan.study.enabled]
+EXPERIMENTS += [lambda wildcards, name=name: work.files_to_make(name) for name in plan.study.enabled]
 # Under a wildcard, a stale rule that is forced runs only if a target needs it.
 SUMMARY = Path("results/{study}")
 TABLES = table_files(plan.planner.task.items).values()
@@ -17,13 +17,20 @@ def example_inputs(wildcards):
     if not (shown := plan.shown()):
         return []
     first = shown[0]
-    # Always asked for, since the pictures are made again after every change to the study.
-    return [*first.run.train, first.evaluation.first_song, *(row.run.weights for row in shown)]
+    features = map(plan.maker, [*first.run.train, first.evaluation.first_song])
+    return backlog.files_to_make([*features, *(row.run for row in shown)])
 
 
 def toy_inputs(wildcards):
     plan.planner.check()
-    return [plan.toy.output] if plan.toy else []
+    return backlog.files_to_make([plan.toy] if plan.toy else [])
+
+
+def summaries_before(name):
+    earlier = [getattr(rules, rule) for rule in current.SUMMARIES[name]]
+    return lambda wildcards: [
+        rule.output[0].format(**wildcards) for rule in earlier if rule.name in stale
+    ]
 
 
 # Trains and tests, and leaves the tables and the report as they are.
@@ -67,8 +74,7 @@ rule illustrate:
 
 rule report:
     input:
-        rules.collect.output,
-        rules.illustrate.output,
+        summaries_before("report"),
     output:
         update("reports/{study}/index.html"),  # Snakemake would delete a page that is the user's
     log:
@@ -81,8 +87,7 @@ rule report:
 
 rule track:
     input:
-        rules.collect.output,
-        rules.illustrate.output,
+        summaries_before("track"),
     output:
         outputs_of("track", SUMMARY),
     params:
@@ -98,8 +103,7 @@ rule track:
 
 rule divergence:
     input:
-        rules.report.output,
-        rules.track.output,
+        summaries_before("divergence"),
     output:
         touch(outputs_of("divergence", SUMMARY)),
     params:

@@ -14,6 +14,8 @@ from dcrf_bench.settings.toy import ToySettings
 from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.tasks.task import Task
 
+STARTED = "started"
+
 
 def _of_its_task(kind: str) -> BeforeValidator:
     def validate(value: Any, info: ValidationInfo) -> Any:
@@ -47,12 +49,22 @@ class Job(BaseModel):
     def outputs(self) -> list[Path]:
         return [self.folder / pattern.format(id=self.id) for pattern in self.patterns]
 
+    @property
+    def announcement(self) -> Path:
+        """Return the file from which `dcrf-bench ui` learns that a training or test has begun."""
+        return self.folder / STARTED / self.rule / self.id
+
     def finish(self, result: dict[str, Any]) -> None:
         write_result(self.output, {"id": self.id} | result)
 
     @property
     def inputs(self) -> list[Path]:
         return []
+
+    @property
+    def weights_used(self) -> Path | None:
+        """Return the weights that it tests or starts from."""
+        return None
 
 
 class DownloadJob(Job):
@@ -129,12 +141,16 @@ class TrainJob(NetworkJob):
 
     @property
     def checkpoint(self) -> Path:
-        """No output of the rule, because Snakemake deletes those when a job fails."""
+        """This is no output of the rule, because Snakemake deletes those when a job fails."""
         return self.output.with_name("checkpoint.pt")
 
     @property
+    def weights_used(self) -> Path | None:
+        return self.parent and self.parent.with_name(self.weights.name)
+
+    @property
     def inputs(self) -> list[Path]:
-        parent = [self.parent.with_name(self.weights.name)] if self.parent else []
+        parent = filter(None, [self.weights_used])
         return [*self.train, *self.validation, *(p for copy in self.copies for p in copy), *parent]
 
 
@@ -154,6 +170,10 @@ class EvaluateJob(NetworkJob):
         return next(iter(self.tests.values()))[0]
 
     @property
+    def weights_used(self) -> Path:
+        return self.weights
+
+    @property
     def inputs(self) -> list[Path]:
         tests = dict.fromkeys(path for paths in self.tests.values() for path in paths)
         return [self.weights, *self.validation, *tests]
@@ -166,6 +186,10 @@ class CostJob(Job):
     settings: TaskSettings
     weights: Path
     song: Path
+
+    @property
+    def weights_used(self) -> Path:
+        return self.weights
 
     @property
     def inputs(self) -> list[Path]:
@@ -230,5 +254,5 @@ JOBS = {job.rule: job for job in _kinds(Job) if "rule" in vars(job)}
 
 
 def divergence(of_run: Path) -> str | None:
-    """Why a finished run diverged, if it did. Takes any file of the run's folder."""
+    """Return why a finished run diverged, if it did. It takes any file of the run's folder."""
     return read_result(of_run.with_name("run.json")).get("diverged")

@@ -13,6 +13,7 @@ from dcrf_bench.common.files import read_result
 from dcrf_bench.datasets.roots import named_root
 from dcrf_bench.settings.experiment import Tuning
 from dcrf_bench.settings.keys import changed, flatten
+from dcrf_bench.settings.run import BaseRunSettings
 from dcrf_bench.settings.study import Study, Variant
 from dcrf_bench.workflow.jobs import (
     JOBS,
@@ -29,6 +30,7 @@ from dcrf_bench.workflow.planner import Planner
 from dcrf_bench.workflow.versions import RULES
 
 MOST_SHOWN = 6
+_CACHED_BY = {"features": "features", "altered": "alter"}
 
 
 class Pending(ChangedWhileRunning):
@@ -74,8 +76,9 @@ class Search:
         return {} if self.best is None else self.trials[self.best].point
 
 
-def _seeds(variant: Variant, count: int) -> range:
-    return range(count if variant.settings.system.seeded else 1)
+def seeds_for(settings: BaseRunSettings, count: int) -> range:
+    """Return the seeds to train with: only 0 for a system that has no random start."""
+    return range(count if settings.system.seeded else 1)
 
 
 def _must_exist(job: Job) -> None:
@@ -96,27 +99,34 @@ class Plan:
 
     @classmethod
     def again(cls, job: CollectJob) -> "Plan":
-        """The plan that this job was made from, in the job's own process."""
+        """Return the plan that this job was made from, in the job's own process."""
         plan = cls(job.study)
         if plan.summary(job.rule).id != job.id:
             raise ChangedWhileRunning
         return plan
 
-    def outputs(self, experiment: str) -> list[Path]:
-        """Every file that an experiment's tables are made from."""
+    def jobs(self, experiment: str) -> list[Job]:
+        """Return every job that an experiment's tables are made from."""
         rows = self.results(experiment)
         jobs = [job for row in rows for job in (row.run, row.evaluation, row.cost) if job]
         trials = [trial for search in self.searches(experiment) for trial in search.trials]
-        return [job.output for job in jobs] + [run for trial in trials for run in trial.runs]
+        return jobs + [self.maker(run) for trial in trials for run in trial.runs]
+
+    def maker(self, path: Path) -> Job:
+        """Return the job that makes an input of another: features, or a file of a run."""
+        *_, folder, name = path.parts
+        if folder in _CACHED_BY:
+            return self.job(_CACHED_BY[folder], name.removesuffix(".npz"))
+        return self.job("train", folder)
 
     def summary(self, rule: str) -> Job:
-        """The `collect` or `illustrate` job, which take in the whole study."""
+        """Return the `collect` or `illustrate` job, which take in the whole study."""
         called = self.planner.task.columns if rule == "collect" else self.planner.task.illustrations
         parts = self.planner.versions.marks(f"{RULES}.{rule}", *[called.__name__] if called else [])
         key = digest(
             # As text, since the order of conditions and of a grid's keys shows in the report.
             self.study.model_dump_json(exclude={"device", "jobs_per_gpu"}),
-            [self.outputs(experiment) for experiment in self.study.enabled],
+            [[job.id for job in self.jobs(experiment)] for experiment in self.study.enabled],
             self.toy and self.toy.id,
             self.remarks(),
             parts,
@@ -125,13 +135,13 @@ class Plan:
         return JOBS[rule].model_validate(fields | {"task_name": self.study.task})
 
     def remarks(self) -> list[str]:
-        """What the checks found that stops nothing."""
+        """Return what the checks found that stops nothing."""
         self.planner.check()
         *_, last = (job for job in self.planner.jobs.values() if job.rule == "check")
         return list(dict.fromkeys(read_result(last.output)["remarks"]))
 
     def shown(self) -> list[VariantRun]:
-        """The runs that the report's example shows: the leading experiment's first seed."""
+        """Return the runs that the report's example shows: the leading experiment's first seed."""
         return self._first_seeds(self.results(self.study.leading_experiment))
 
     def _first_seeds(self, results: list[VariantRun]) -> list[VariantRun]:
@@ -140,7 +150,7 @@ class Plan:
         return [row for row in heard if row.run.seed == 0][:room]
 
     def job(self, rule: str, name: str) -> Job:
-        """A job by its id, also in a process that has not planned it yet."""
+        """Return a job by its id, also in a process that has not planned it yet."""
         if job := self.planner.find(rule, name):
             return job
         fresh = Plan(self.study)
@@ -160,7 +170,7 @@ class Plan:
             variants.append((replace(search.variant, changes=changes, settings=settings), True))
         results = []
         for variant, tuned in variants if experiment in self.study.tested else []:
-            for seed in _seeds(variant, self.study.seeds_of(experiment)):
+            for seed in seeds_for(variant.settings, self.study.seeds_of(experiment)):
                 run = self.planner.train(variant.settings, seed)
                 evaluation = self.planner.evaluate(variant.settings, run)
                 costed = self.study.experiments[experiment].costs and seed == 0
@@ -172,7 +182,7 @@ class Plan:
         return results
 
     def _variants(self, experiment: str) -> list[Variant]:
-        """The declared variants, with what the searches in `use_tuned` chose for them."""
+        """Return the declared variants, with what the searches in `use_tuned` chose for them."""
         variants = self.study.variants(experiment)
         for other in self.study.experiments[experiment].use_tuned:
             for search, (place, variant) in product(self.searches(other), enumerate(variants)):
@@ -216,6 +226,6 @@ class Plan:
                 return Search(search_id, variant, trials, proposal["scores"])
             for point in proposal["points"][: tuning.trials - len(trials)]:
                 settings = changed(variant.settings, point)
-                seeds = _seeds(variant, tuning.seeds)
+                seeds = seeds_for(variant.settings, tuning.seeds)
                 runs = [planner.train(settings, seed).output for seed in seeds]
                 trials = [*trials, Trial(point=point, runs=runs)]

@@ -73,10 +73,10 @@ class Planner:
         return job
 
     def find(self, rule: str, name: str) -> Job | None:
-        """Also by a former name, whose files Snakemake has cleared away to make them again."""
-        job = self.jobs.get((rule, name)) or self.jobs.get(
-            (rule, self.former.current.get(name, ""))
-        )
+        """Look a job up, also by a former name, whose files Snakemake has cleared away to make them again."""
+        if job := self.jobs.get((rule, name)):
+            return job
+        job = self.jobs.get((rule, self.former.current.get(name, "")))
         return job and job.model_copy(update={"id": name})
 
     def train(self, settings: BaseRunSettings, seed: int) -> TrainJob:

@@ -1,6 +1,7 @@
 """Running one job of any rule, on no other code than its id stands for."""
 
 import time
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from zipfile import BadZipFile
@@ -8,14 +9,18 @@ from zipfile import BadZipFile
 from dcrf_bench.common.digests import PACKAGE, content_digest
 from dcrf_bench.common.errors import ChangedWhileRunning, DamagedFile, InputError
 from dcrf_bench.common.watching import Use, watching
-from dcrf_bench.workflow.jobs import Job
-from dcrf_bench.workflow.recovery import set_aside_if_damaged
-from dcrf_bench.workflow.started import announce
+from dcrf_bench.workflow.current import discard_tests_of, set_aside_if_damaged
+from dcrf_bench.workflow.jobs import Job, NetworkJob, TrainJob
 from dcrf_bench.workflow.versions import Versions
 
 
 def run_job(job: Job) -> None:
-    announce(job)
+    if isinstance(job, TrainJob):
+        discard_tests_of(job)
+    if isinstance(job, NetworkJob):
+        with suppress(OSError):  # this only serves watching
+            job.announcement.parent.mkdir(parents=True, exist_ok=True)
+            job.announcement.write_bytes(job.model_dump_json().encode())
     try:
         with watching(Guard(job)):
             import_module(f"dcrf_bench.workflow.rules.{job.rule}").run(job)

@@ -12,14 +12,14 @@ MOST_TEST_COLUMNS, BEST = 6, "best_validation_"
 
 
 def columns(entries: Sequence[Entry]) -> list[str]:
-    """The validation score, and the tests that most runs have."""
+    """Return the columns to show: the validation score, and the tests that most runs have."""
     names = Counter(name for entry in entries for name in entry.metrics)
     tests = [name for name, _ in names.most_common() if "test_" in name]
     return [name for name in names if name.startswith(BEST)] + tests[:MOST_TEST_COLUMNS]
 
 
 def describe(entries: Sequence[Entry]) -> str:
-    """Each filter finds something, and stands in a line of its own."""
+    """Return a list of filters, each of which finds something in this study."""
     lines = (f"- {title}: `{text}`" for title, text in _filters(entries))
     return "\n".join(
         ["Filters to paste into the search box (the arrow on the right shows them):", "", *lines]

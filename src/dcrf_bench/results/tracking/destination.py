@@ -1,4 +1,4 @@
-"""Where tracking goes: the local store, or a lab's server. Loads no MLflow."""
+"""Where tracking goes: the local store, or a lab's server. It loads no MLflow."""
 
 import os
 import re
@@ -17,12 +17,12 @@ def server_uri() -> str | None:
 
 
 def shown(uri: str) -> str:
-    """Without a login or a query, which may hold a password."""
+    """Return the address without a login or a query, which may hold a password."""
     return _LOGIN.sub("", uri).partition("?")[0]
 
 
 def redacted(text: str) -> str:
-    """For MLflow's errors, which quote the address, and may quote a server's reply."""
+    """Take the credentials out of an error, which may quote the address or a server's reply."""
     uri = server_uri() or ""
     secrets = [os.environ.get(f"MLFLOW_TRACKING_{name}", "") for name in ("PASSWORD", "TOKEN")]
     secrets.append(uri.partition("?")[2])
@@ -35,13 +35,13 @@ def redacted(text: str) -> str:
 
 
 def destination_of(folder: Path) -> str:
-    """What a study's marker holds once its tracking is up to date."""
+    """Return what a study's marker holds once its tracking is up to date."""
     uri, experiment = server_uri(), os.environ.get("MLFLOW_EXPERIMENT_NAME")
     where = (shown(uri), experiment) if uri else folder.resolve()
     return digest(where, file_checksum(folder / "study.json"))
 
 
 def is_behind(folder: Path) -> bool:
-    """As after new results, an outage, a move, a change of server, or a deleted store."""
+    """Say whether MLflow lags, as after new results, an outage, a move or a change of server."""
     marker, lost = folder / MARKER, not server_uri() and not (folder.parent / "mlflow.db").exists()
     return lost or not marker.exists() or marker.read_bytes() != destination_of(folder).encode()

@@ -50,7 +50,7 @@ class Entry:
 def entries(
     results: Results, metric_name: MetricName, titles: Mapping[str, str] = {}
 ) -> Iterator[Entry]:
-    """Parents come before their children. `titles` has the systems' names in words."""
+    """Yield the entries, each parent before its children. `titles` has the systems' names in words."""
     runs, illustrated = {}, {name.rpartition("/")[2] for name in results.illustrations()}
     for run, name in run_names(results.summary["runs"], titles).items():
         runs[run] = replace(_run(results, run, name, metric_name), illustrated=run in illustrated)
@@ -69,7 +69,7 @@ def run_entry(
     measure: Measure,
     ended: float,
 ) -> Entry:
-    """Without its tests. The record of a run that still trains lacks most of its keys."""
+    """Return a run's entry without its tests. While it trains, its record lacks most keys."""
     metrics: dict[str, Series] = {column: {} for column in ("loss", measure.validation, "lr")}
     for point in curve:
         for column, series in metrics.items():
@@ -88,7 +88,7 @@ def run_entry(
 
 
 def with_scores(entry: Entry, rows: Iterable[Any], measure: Measure, name_of: MetricName) -> Entry:
-    """`rows` are as those of metrics.csv."""
+    """Add test scores to an entry, from rows like those of metrics.csv."""
     metrics = dict(entry.metrics)
     for row in rows:
         name, value = name_of(row), getattr(row, measure.name)
@@ -165,6 +165,6 @@ def _search(
 
 
 def _of_experiments(*names: str) -> dict[str, str]:
-    """Also a tag for each, since a filter on the list cannot tell a name from a part of another."""
+    """Return a tag that lists the experiments, and one for each, on which filters are exact."""
     listed = {"experiments": ", ".join(dict.fromkeys(names))}
     return listed | {IN_EXPERIMENT + name: YES for name in names}

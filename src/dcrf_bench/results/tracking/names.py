@@ -10,7 +10,7 @@ SYSTEM, DATASET, GAMMA = "model.temporal", "dataset.name", "model.gamma"
 
 
 def run_names(records: Mapping[str, Values], titles: Mapping[str, str]) -> dict[str, str]:
-    """By id: the system, each setting that sets it apart, and the seed."""
+    """Name each run by its system, each setting that sets it apart, and the seed."""
     facts = {run: _facts(record["settings"]) for run, record in records.items()}
     usual_dataset = _usual(each[DATASET] for each in facts.values())
     distinct = {json.dumps(each): each for each in facts.values()}  # once for all seeds
@@ -26,13 +26,13 @@ def run_names(records: Mapping[str, Values], titles: Mapping[str, str]) -> dict[
 
 
 def in_words(settings: Values) -> list[str]:
-    """γ first, since a narrow column cuts a name short."""
+    """Spell out settings, with γ first, since a narrow column cuts a name short."""
     keys = sorted(settings, key=lambda key: key != GAMMA)
     return [f"{_setting(key)} = {_value(settings[key])}" for key in keys]
 
 
 def _facts(settings: Values) -> dict[str, Any]:
-    """A name has no room for a list of songs."""
+    """Return the settings with each list of songs cut short, so that it fits in a name."""
     facts = {key: value for key, value in settings.items() if not key.startswith("split.")}
     if songs := settings.get("split.validation"):
         facts["validation"] = songs[0] + f" and {len(songs) - 1} more" * (len(songs) > 1)
@@ -41,7 +41,7 @@ def _facts(settings: Values) -> dict[str, Any]:
 
 
 def _apart(own: Values, every: Iterable[Values]) -> dict[str, Any]:
-    """What varies among the runs of its system, and is γ or not the study's usual value."""
+    """Return what varies among the runs of its system, and is γ or not the study's usual value."""
     peers = [other for other in every if other[DATASET] == own[DATASET]]
     alike = [other for other in peers if other[SYSTEM] == own[SYSTEM]]
     apart = {
@@ -56,7 +56,7 @@ def _apart(own: Values, every: Iterable[Values]) -> dict[str, Any]:
 
 
 def _usual(values: Iterable[Any]) -> Any:
-    """The most common value. If two are as common, one that equals none."""
+    """Return the most common value; if two are as common, one that equals neither."""
     (first, most), *rest = Counter(map(json.dumps, values)).most_common(2) or [("null", 0)]
     return ... if rest and rest[0][1] == most else json.loads(first)
 

@@ -15,10 +15,9 @@ from dcrf_bench.report.run_picture import draw_run
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking import destination, local, store
 from dcrf_bench.results.tracking.entries import Entry, entries
-from dcrf_bench.results.tracking.one_run import DrawRun
+from dcrf_bench.results.tracking.store import DrawRun
 from dcrf_bench.tasks.registry import task_named
-from dcrf_bench.workflow import started
-from dcrf_bench.workflow.jobs import TrackJob
+from dcrf_bench.workflow.jobs import STARTED, TrackJob
 
 
 def run(job: TrackJob) -> None:
@@ -42,7 +41,10 @@ def track(folder: Path) -> None:
         else:
             local.prepare(root)
             store.sync_locally(root, study, entries_of(results), drawing(results))
-        started.forget(folder, {*results.summary["runs"], *results.metrics.evaluation})
+        summed_up = {*results.summary["runs"], *results.metrics.evaluation}
+        for announcement in folder.glob(f"{STARTED}/*/*"):
+            if announcement.name in summed_up:
+                announcement.unlink(missing_ok=True)
     write_text(folder / destination.MARKER, destination.destination_of(folder))
 
 

@@ -12,40 +12,39 @@ from typing import Any
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from dcrf_bench.patches import snakemake_log
+from dcrf_bench.patches import snakemake_hooks
 from dcrf_bench.workflow.terminal import job_log
-from dcrf_bench.workflow.terminal.notices import Notices
+from dcrf_bench.workflow.terminal.progress import JobCounts, StartedJob
 from dcrf_bench.workflow.terminal.screen import Screen
-from dcrf_bench.workflow.terminal.tally import StartedJob, Tally
-from dcrf_bench.workflow.terminal.workload import StudyWork
+from dcrf_bench.workflow.terminal.workload import RemainingWork
 
 _WORTH_SHOWING = ("Nothing to be done", "Terminating", "Will exit", "Trying to restart")
 _SAID_ALREADY = ("Exiting because a job", "WorkflowError:\nAt least one job did not complete")
 _EXIT = re.compile(r"returned non-zero exit status (\d+)|died with <Signals\.\w+: (\d+)>")
 
 
-def follow(workflow: Any, work: StudyWork) -> None:
-    """Dry runs, and a cluster's jobs, keep Snakemake's own output."""
+def follow(workflow: Any, work: RemainingWork) -> None:
+    """Show the study's progress. Dry runs, and a cluster's jobs, keep Snakemake's own output."""
     if workflow.is_main_process and not workflow.output_settings.dryrun:
-        snakemake_log.listen(workflow, Follower(workflow, work))
+        snakemake_hooks.listen(workflow, Follower(workflow, work))
 
 
 class Follower(logging.Handler):
-    def __init__(self, workflow: Any, work: StudyWork) -> None:
+    def __init__(self, workflow: Any, work: RemainingWork) -> None:
         super().__init__()
         settings = workflow.output_settings
         self.workflow, self.work = workflow, work
         self.screen = Screen(sys.stdout if settings.stdout else sys.stderr, not settings.nocolor)
-        self.tally, self.notices = Tally(), Notices()
+        self.counts, self.notices = JobCounts(), job_log.Notices()
         self.signals: dict[int | None, int] = {}  # by the thread that ran the job
         self.closed = threading.Event()
         self.replaces_snakemake = self.shows_progress = False
         self.wants_detail = settings.verbose or settings.printshellcmds or settings.debug_dag
 
     def take_the_terminal(self) -> None:
-        """Not for a listing such as --summary, which starts no workflow."""
+        """Replace Snakemake's lines. A listing such as --summary never gets this far."""
         if not self.wants_detail:
-            self.replaces_snakemake = snakemake_log.silence_terminal(self.workflow)
+            self.replaces_snakemake = snakemake_hooks.silence_terminal(self.workflow)
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
@@ -61,7 +60,7 @@ class Follower(logging.Handler):
             with self.lock, suppress(OSError):  # type: ignore[union-attr]
                 self.screen.clear()
                 if self.shows_progress:
-                    self.screen.say(f"{self.tally.outcome()} {self._where_the_log_is()}")
+                    self.screen.say(f"{self.counts.outcome()} {self._where_the_log_is()}")
         super().close()
 
     def _take(self, record: Any) -> None:
@@ -71,17 +70,15 @@ class Follower(logging.Handler):
             case LogEvent.RUN_INFO:
                 self._begin()
             case LogEvent.JOB_STARTED | LogEvent.PROGRESS if self.shows_progress:
-                left = snakemake_log.jobs_left(self.workflow)
-                self.tally.planned = {number: self.work.chore(*left[number]) for number in left}
-                self.tally.unplanned = self.work.unplanned() if self._sums_up(left) else []
+                self._count_jobs_left()
             case LogEvent.JOB_INFO:
-                chore = self.work.chore(record.rule_name, record.wildcards.get("id", ""))
+                kind = self.work.kind_of(record.rule_name, record.wildcards.get("id", ""))
                 log = Path(record.log[0]) if record.log else None
                 title = record.rule_msg or f"Rule {record.rule_name}"
-                self.tally.start(record.jobid, StartedJob(title, chore, log))
+                self.counts.start(record.jobid, StartedJob(title, kind, log))
             case LogEvent.JOB_FINISHED:
                 if job := self._end(record.job_id, failed=False):
-                    self._say(self.notices.of_success(job))
+                    self._say(self.notices.of_success(job.kind.rule, job.log))
             case LogEvent.JOB_ERROR:
                 self._fail(record)
             case _:
@@ -98,30 +95,34 @@ class Follower(logging.Handler):
         while not self.closed.wait(1):
             with self.lock, suppress(OSError):  # type: ignore[union-attr]
                 if not self.closed.is_set():
-                    self.screen.show(self.tally.standing())
+                    self.screen.show(self.counts.snapshot())
 
-    def _sums_up(self, jobs: dict[int, tuple[str, str]]) -> bool:
-        """The target is the whole study, and not one of its files."""
-        return any(rule in ("collect", "runs") for rule, _ in jobs.values())
+    def _count_jobs_left(self) -> None:
+        left = snakemake_hooks.jobs_left(self.workflow)
+        known = self.counts.planned
+        self.counts.planned = {n: known.get(n) or self.work.kind_of(*left[n]) for n in left}
+        wants_whole_study = any(rule in ("collect", "runs") for rule, _ in left.values())
+        self.counts.unplanned = self.work.unplanned() if wants_whole_study else []
 
     def _end(self, number: int, failed: bool) -> StartedJob | None:
-        job = self.tally.end(number, failed)
+        job = self.counts.end(number, failed)
         if job and (printed := job_log.read(job.log).strip()):
-            snakemake_log.add_to_log_file(self.workflow, f"Job {number} printed:\n{printed}")
+            snakemake_hooks.add_to_log_file(self.workflow, f"Job {number} printed:\n{printed}")
         return job
 
     def _fail(self, record: Any) -> None:
         killed_by = self.signals.pop(record.thread, None)
         last_line = job_log.messages(Path(record.log[0]))[-1:] if record.log else []
         if killed_by == signal.SIGINT or last_line == ["KeyboardInterrupt"]:  # Ctrl-C is no failure
-            self.tally.running.pop(record.jobid, None)
+            self.counts.running.pop(record.jobid, None)
         elif job := self._end(record.jobid, failed=True):
             reason = (record.rule_msg or "").strip()
             if killed_by:
                 hint = " Was the machine out of memory?" * (killed_by == signal.SIGKILL)
                 reason = f"It was ended by {signal.Signals(killed_by).name}.{hint}"
             self.screen.say(f"Failed: {job.title}", "bold red")
-            self._say([f"  {line}" for line in self.notices.of_failure(job, reason)])
+            cause = self.notices.of_failure(job.kind.rule, job.log, reason)
+            self._say([f"  {line}" for line in cause])
             self._say([f"  Its log: {path}" for path in record.log])
 
     def _pass_on(self, record: logging.LogRecord) -> None:
@@ -143,7 +144,7 @@ class Follower(logging.Handler):
             self.screen.say("\n".join(lines))
 
     def _where_the_log_is(self) -> str:
-        path = snakemake_log.log_file(self.workflow)
+        path = snakemake_hooks.log_file(self.workflow)
         if path is None:
             return f"The logs are in {job_log.FOLDER}"
         at_home = Path.cwd() == Path(self.workflow.workdir_init)

@@ -1,4 +1,4 @@
-"""A few lines that are drawn again in place, or else a plain line now and then."""
+"""Showing progress: a few lines that are drawn again in place, or a plain line now and then."""
 
 import time
 from typing import TextIO
@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from dcrf_bench.workflow.terminal.tally import Standing
+from dcrf_bench.workflow.terminal.progress import Snapshot
 
 MOST_JOBS, BAR_WIDTH = 3, 14
 FIRST_PLAIN_SECONDS, MOST_PLAIN_SECONDS = 15, 300
@@ -29,11 +29,11 @@ class Screen:
         text = text.encode(encoding, "backslashreplace").decode(encoding)
         self.console.print(Text(text, style), soft_wrap=True)
 
-    def show(self, standing: Standing) -> None:
+    def show(self, snapshot: Snapshot) -> None:
         if self.console.is_terminal and not self.console.is_dumb_terminal:
-            self._draw(standing)
+            self._draw(snapshot)
         elif time.monotonic() - self.last_line >= self.pause:
-            self.say(standing.headline)
+            self.say(snapshot.headline)
             self.pause, self.last_line = min(2 * self.pause, MOST_PLAIN_SECONDS), time.monotonic()
 
     def clear(self) -> None:
@@ -41,7 +41,7 @@ class Screen:
             self.live.stop()
             self.live = None
 
-    def _draw(self, standing: Standing) -> None:
+    def _draw(self, snapshot: Snapshot) -> None:
         if self.live is None:
             self.live = Live(
                 console=self.console, auto_refresh=False, transient=True, redirect_stdout=False
@@ -49,9 +49,9 @@ class Screen:
             self.live.start()
             self.console.show_cursor()  # or a kill would leave the shell without one
         top = Table.grid(padding=(0, 1))
-        top.add_row(ProgressBar(1, standing.share, BAR_WIDTH), Text(standing.headline))
-        lines = standing.running[:MOST_JOBS]
-        if more := len(standing.running) - len(lines):
+        top.add_row(ProgressBar(1, snapshot.share, BAR_WIDTH), Text(snapshot.headline))
+        lines = snapshot.running[:MOST_JOBS]
+        if more := len(snapshot.running) - len(lines):
             lines.append(f"and {more} more")
         rows = (Text(f"  {line}", "dim", no_wrap=True, overflow="crop") for line in lines)
         self.live.update(Group(top, *rows), refresh=True)
