@@ -2,14 +2,12 @@
 
 import argparse
 import gc
-import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from dcrf_bench.common.errors import InputError
-from dcrf_bench.common.logins import hide_in_text
+from dcrf_bench.common.errors import as_a_command
 from dcrf_bench.common.outputs import FORCE_HELP, refuse_other_formats, tell
 
 # Commands that parse their own options: their module, and their line of help.
@@ -21,12 +19,9 @@ _OWN_OPTIONS = {
 
 
 def _job(arguments: argparse.Namespace) -> None:
-    from dcrf_bench.workflow.jobs import JOBS
-    from dcrf_bench.workflow.running import run_job
+    from dcrf_bench.workflow.running import run_described
 
-    if arguments.rule not in JOBS:
-        raise InputError(f"there is no rule {arguments.rule!r}; there are {', '.join(JOBS)}")
-    run_job(JOBS[arguments.rule].model_validate_json(arguments.description))
+    run_described(arguments.rule, arguments.description)
 
 
 def _init(arguments: argparse.Namespace) -> None:
@@ -157,7 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     others = report.add_mutually_exclusive_group()
     for flag, value, text in (
         ("--force", "replace", FORCE_HELP),
-        ("--backup", "backup", "rename such files, and go on (the workflow does this)"),
+        ("--backup", "backup", "rename such files, and go on, as the workflow does"),
     ):
         others.add_argument(flag, dest="others", action="store_const", const=value, help=text)
     report.set_defaults(run=_report, others="refuse")
@@ -196,13 +191,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on an ASCII terminal
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with as_a_command():
         if words and words[0] in _OWN_OPTIONS:
             import_module(_OWN_OPTIONS[words[0]][0]).main(words[1:])
         else:
             arguments = _parser().parse_args(words)
             arguments.run(arguments)
-    except (InputError, OSError) as error:
-        sys.exit(f"dcrf-bench: {hide_in_text(str(error))}")

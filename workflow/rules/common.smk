@@ -1,4 +1,3 @@
-import shlex
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,8 +13,8 @@ from dcrf_bench.patches import snakemake_hooks
 from dcrf_bench.results.tables import table_files
 from dcrf_bench.settings.logins import split_off
 from dcrf_bench.tasks.registry import load_study, read_config
-from dcrf_bench.workflow import current, machine
-from dcrf_bench.workflow.jobs import JOBS, DivergenceJob, TrackJob
+from dcrf_bench.workflow import current, machine, warm
+from dcrf_bench.workflow.jobs import JOBS, DivergenceJob, ReportJob, TrackJob
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.terminal import events, job_log
 from dcrf_bench.workflow.terminal.workload import RemainingWork
@@ -47,11 +46,7 @@ with explained():
 
 RESULTS = plan.planner.folder
 REPORT = Path("reports") / plan.study.study
-# Without -P, a file in the study folder could hide a library from the jobs and not from `check`.
-# Without exec, the shell would print a killed job's whole description.
-COMMAND = f"exec {shlex.quote(sys.executable)} -P -m dcrf_bench"
-TO_LOG = " > {log:q} 2>&1"
-RUN_JOB = COMMAND + " job {rule} {params.job:q}" + TO_LOG
+RUN_JOB = warm.COMMAND + " {rule} {params.job:q} > {log:q} 2>&1"
 study_lock = FileLock(RESULTS / ".lock", thread_local=False)
 backlog = current.Backlog(plan)
 stale = set()  # the rules that sum up the study and have to run
@@ -89,6 +84,9 @@ def prepare(will_run):
         with suppress(IncompleteCheckpointException):
             stale.intersection_update(backlog.stale_summaries(REPORT))
     snakemake_hooks.set_targets(workflow, wanted, forced=stale)
+    if will_run and stale and workflow.local_exec:
+        variants = (each for name in plan.study.enabled for each in plan.study.variants(name))
+        warm.start(plan.planner.task.name, {each.settings.model.temporal for each in variants})
 
 
 def outputs_of(name, folder=RESULTS):

@@ -27,10 +27,8 @@ def toy_inputs(wildcards):
 
 
 def summaries_before(name):
-    earlier = [getattr(rules, rule) for rule in current.SUMMARIES[name]]
-    return lambda wildcards: [
-        rule.output[0].format(**wildcards) for rule in earlier if rule.name in stale
-    ]
+    files = {each: getattr(rules, each).output[0] for each in current.SUMMARIES[name]}
+    return lambda wildcards: [files[each].format(**wildcards) for each in files if each in stale]
 
 
 # Trains and tests, and leaves the tables and the report as they are.
@@ -77,12 +75,14 @@ rule report:
         summaries_before("report"),
     output:
         update("reports/{study}/index.html"),  # Snakemake would delete a page that is the user's
+    params:
+        job=lambda wildcards: ReportJob(folder=RESULTS, report=REPORT).model_dump_json(),
     log:
         log_of("report", "{study}"),
     message:
         "Writing {output}"
     shell:
-        COMMAND + " report --backup {RESULTS:q} {REPORT:q}" + TO_LOG
+        RUN_JOB
 
 
 rule track:

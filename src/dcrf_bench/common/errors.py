@@ -1,5 +1,7 @@
 """The errors that the command line shows without a traceback."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -24,6 +26,17 @@ class DamagedFile(InputError):
 class ChangedWhileRunning(InputError):
     def __init__(self, what: object = "a setting, a data file or the code") -> None:
         super().__init__(f"{what} was changed while the study ran. Give the same command again")
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """End the process with a message, and no traceback, if its input or a file is at fault."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"dcrf-bench: {hide_in_text(str(error))}")
 
 
 class Findings:

@@ -107,14 +107,13 @@ class Backlog:
             return set(SUMMARIES)
         summary = read_result(folder / "study.json")
         tables = {folder / name: checksum for name, checksum in summary.get("files", {}).items()}
+        whole = all(path.is_file() and file_checksum(path) == tables[path] for path in tables)
+        collect, illustrate = plan.summary("collect"), plan.summary("illustrate")
         # A job that ran again kept its id, and a kill may have come before the summaries.
         last_job = max(job.output.stat().st_mtime for job in jobs)
         current = {
-            "collect": all(
-                path.is_file() and file_checksum(path) == tables[path] for path in tables
-            )
-            and _is_result_of(plan.summary("collect"), summary.get("id"), last_job),
-            "illustrate": _is_result_of(job := plan.summary("illustrate"), _id_in(job), last_job),
+            "collect": whole and _is_result_of(collect, summary.get("id"), last_job),
+            "illustrate": _is_result_of(illustrate, _id_in(illustrate), last_job),
             "report": is_current(folder, report, report_source(plan.planner.task)),
             "track": not destination.is_behind(folder),
             "divergence": all(run["trial"] for run in summary["diverged"]),

@@ -236,6 +236,12 @@ class IllustrateJob(CollectJob):
     patterns = ("illustrations.npz",)
 
 
+class ReportJob(Job):
+    rule = "report"
+
+    report: Path  # its folder
+
+
 class TrackJob(Job):
     rule = "track"
     patterns = (".tracked",)

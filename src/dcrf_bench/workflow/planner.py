@@ -73,7 +73,7 @@ class Planner:
         return job
 
     def find(self, rule: str, name: str) -> Job | None:
-        """Look a job up, also by a former name, whose files Snakemake has cleared away to make them again."""
+        """Look a job up, also by a former name whose files Snakemake has just cleared away."""
         if job := self.jobs.get((rule, name)):
             return job
         job = self.jobs.get((rule, self.former.current.get(name, "")))

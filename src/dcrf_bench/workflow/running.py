@@ -10,8 +10,15 @@ from dcrf_bench.common.digests import PACKAGE, content_digest
 from dcrf_bench.common.errors import ChangedWhileRunning, DamagedFile, InputError
 from dcrf_bench.common.watching import Use, watching
 from dcrf_bench.workflow.current import discard_tests_of, set_aside_if_damaged
-from dcrf_bench.workflow.jobs import Job, NetworkJob, TrainJob
+from dcrf_bench.workflow.jobs import JOBS, Job, NetworkJob, TrainJob
 from dcrf_bench.workflow.versions import Versions
+
+
+def run_described(rule: str, description: str) -> None:
+    """Run the job that a rule of the Snakefile describes in JSON."""
+    if rule not in JOBS:
+        raise InputError(f"there is no rule {rule!r}; there are {', '.join(JOBS)}")
+    run_job(JOBS[rule].model_validate_json(description))
 
 
 def run_job(job: Job) -> None:

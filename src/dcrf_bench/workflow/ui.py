@@ -76,15 +76,6 @@ def _follow(root: Path, server: UiServer) -> None:
         server.keep_serving(0 if hurry else min(pause, MOST_PAUSE_SECONDS))
 
 
-def _update(mirror: Mirror) -> str | None:
-    """Return a study's trouble, which leaves the others in view. The next round tries again."""
-    try:
-        mirror.update()
-    except Exception as error:
-        return f"{mirror.name} is not up to date: {error}"
-    return None
-
-
 def study_folders(root: Path) -> list[Path]:
     """Return the studies: the one that was last worked on first, and the reference results last."""
     signs = ("study.json", ".verified", f"{STARTED}/train")  # finished, begun, training
@@ -141,6 +132,15 @@ class Mirror:
                 wanted = wanted[: self._copied]
             self.experiment = store.sync_locally(self.root, self.name, wanted, self._draw_run)
             self._synced = state
+
+
+def _update(mirror: Mirror) -> str | None:
+    """Return a study's trouble, which leaves the others in view. The next round tries again."""
+    try:
+        mirror.update()
+    except Exception as error:
+        return f"{mirror.name} is not up to date: {error}"
+    return None
 
 
 def early_entries(folder: Path, summed_up: Mapping[str, Values]) -> list[Entry]:

@@ -50,7 +50,7 @@ class Entry:
 def entries(
     results: Results, metric_name: MetricName, titles: Mapping[str, str] = {}
 ) -> Iterator[Entry]:
-    """Yield the entries, each parent before its children. `titles` has the systems' names in words."""
+    """Yield the entries, each parent before its children. `titles` names the systems."""
     runs, illustrated = {}, {name.rpartition("/")[2] for name in results.illustrations()}
     for run, name in run_names(results.summary["runs"], titles).items():
         runs[run] = replace(_run(results, run, name, metric_name), illustrated=run in illustrated)

@@ -10,7 +10,12 @@ from dcrf_bench.report.pictures import Picture
 from dcrf_bench.report.terminal import leading_result
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import task_named
+from dcrf_bench.workflow.jobs import ReportJob
 from dcrf_bench.workflow.versions import report_source
+
+
+def run(job: ReportJob) -> None:
+    write_report(Results.load(job.folder), job.report, "backup")
 
 
 def reported(results: Results) -> ReportedStudy:

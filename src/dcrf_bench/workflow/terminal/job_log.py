@@ -19,7 +19,7 @@ def messages(path: Path | None) -> list[str]:
 
 
 def latest(path: Path | None) -> tuple[str, float | None]:
-    """Return how far a training or a download has come, and the seconds that a training has left."""
+    """Return how far a training or a download has come, and a training's seconds left."""
     for line in reversed(read(path, TAIL_BYTES).split("\n")):
         if found := _OF_TRAINING.fullmatch(line):
             return found[1], float(found[2])

@@ -19,6 +19,13 @@ class Snapshot(NamedTuple):
     running: list[str]
 
 
+@dataclass(frozen=True)
+class RunningJob:
+    kind: JobKind
+    seconds: float
+    seconds_left: float | None  # as the job itself says
+
+
 @dataclass
 class StartedJob:
     title: str
@@ -83,13 +90,6 @@ class JobCounts:
         jobs = f"{len(self.done)} job{'s' * (len(self.done) != 1)}"
         failed = f", and {len(self.failed)} failed" * bool(self.failed)
         return f"{jobs} done in {in_words(time.monotonic() - self.began)}{failed}."
-
-
-@dataclass(frozen=True)
-class RunningJob:
-    kind: JobKind
-    seconds: float
-    seconds_left: float | None  # as the job itself says
 
 
 def seconds_left(

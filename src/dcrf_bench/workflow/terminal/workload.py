@@ -68,7 +68,7 @@ class RemainingWork:
         return [_kind("train", run.settings) for run in runs if isinstance(run, TrainJob)]
 
     def _expect(self, experiment: str) -> dict[str, JobKind]:
-        """Return an experiment's runs and tests, under keys that are equal where others share them."""
+        """Return an experiment's runs and tests, under keys that experiments share."""
         study = self.plan.study
         jobs: dict[str, JobKind] = {}
         declared = study.experiments[experiment]
