@@ -14,8 +14,3 @@ rule all:
         REPORT / "index.html",
         outputs_of("track"),
         outputs_of("divergence"),
-
-
-onsuccess:
-    if (REPORT / "index.html").exists():
-        print(f"The report is {REPORT / 'index.html'}", file=sys.stderr)

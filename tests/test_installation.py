@@ -102,7 +102,9 @@ def test_a_numba_whose_private_parts_have_moved_breaks_no_import():
     code = """
 import numba, numba.core.caching, numba.np.ufunc.wrappers
 del numba.core.caching.IndexDataCacheFile, numba.np.ufunc.wrappers._GufuncWrapper
-import dcrf_bench.patches.safe_librosa, dcrf_bench.crf.cpu
+from dcrf_bench.patches.safe_librosa import librosa
+librosa.show_versions  # the first use applies the patches
+import dcrf_bench.crf.cpu
 print(dcrf_bench.crf.cpu.compiling.Kernel(lambda x: x + 1)(2))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3\n"

@@ -122,6 +122,6 @@ def test_every_job_of_the_planned_study_is_found_in_the_reference(
     restored = restore(REFERENCE, Path("results/bach10"))
     study = load_study(read_config([ROOT / "config.yaml", ROOT / "workflow/studies/bach10.yaml"]))
     plan = Plan(study, wait_for=list_only)
-    wanted = {path for experiment in study.enabled for path in plan.outputs(experiment)}
+    wanted = {job.output for experiment in study.enabled for job in plan.jobs(experiment)}
     assert [path for path in wanted if not path.exists()] == []
     assert len(wanted) == restored == 693

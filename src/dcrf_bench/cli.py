@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from dcrf_bench.common.errors import as_a_command
+from dcrf_bench.common.errors import InputError, as_a_command
 from dcrf_bench.common.outputs import FORCE_HELP, refuse_other_formats, tell
 
 # Commands that parse their own options: their module, and their line of help.

@@ -39,7 +39,7 @@ in_a_new_process()(3)
 Index._load_index, Index._save_index = load, save
 print(in_a_new_process()(2.5))
 """
-SAFE = "import dcrf_bench.patches.safe_librosa\n"
+SAFE = "from dcrf_bench.patches.safe_librosa import librosa\nlibrosa.show_versions\n"
 
 
 @pytest.fixture

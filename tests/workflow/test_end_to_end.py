@@ -92,8 +92,9 @@ def folder(tmp_path_factory):
     assert status == 0, log
     assert str(ROOT / "workflow") not in log
     shown = log.partition(LOG)[0]
-    assert len(shown.splitlines()) < 15, shown
-    assert re.search(r"The report is .*\n\d+ jobs done in ", shown), shown
+    assert len(shown.splitlines()) < 25, shown
+    assert re.search(r"\d+ jobs done in .*\nThe report is ", shown), shown
+    assert shown.endswith((folder / "reports/tiny/result.txt").read_text(encoding="utf-8")), shown
     assert "epoch 2/2, loss" in log.partition(LOG)[2]
     return folder
 
@@ -140,7 +141,8 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(folder, tmp_path):
 def test_a_second_run_does_nothing_whatever_the_cores(folder):
     with (folder / "config.yaml").open("a") as config:
         config.write("# a comment\n")
-    assert "Nothing to be done" in snakemake(folder, cores=1, device="auto")[1]
+    shown = snakemake(folder, cores=1, device="auto")[1]
+    assert re.search(r"Nothing to be done(.|\n)*\ndCRF-T +\d\.\d+ ± ", shown), shown
 
 
 @pytest.mark.slow
@@ -288,6 +290,6 @@ def test_the_checks_stop_the_workflow_before_any_other_job(folder, changes, mess
     status, log = snakemake(folder, study="bad", **changes)
     assert status != 0
     assert message in log.partition(LOG)[0]
-    assert "-m dcrf_bench job" not in log.partition(LOG)[0]
+    assert "client.py" not in log.partition(LOG)[0]
     assert "most recent call last" not in log
     assert not list(folder.glob("results/bad/*/*"))

@@ -106,7 +106,7 @@ def edit(path, old, new):
 
 
 PAPER = "tasks/louder_voice"
-EDIT = "\nEDIT = 1\nimport "
+EDIT = "\nfrom ", "\nEDIT = 1\nfrom "
 USERS_OF_THE_LAYER = CRFS | {"evaluate": set(MODULES)}
 SONGS = {"features": {"01", "02", "03", "04", "05"}}
 
@@ -114,24 +114,19 @@ SONGS = {"features": {"01", "02", "03", "04", "05"}}
 @pytest.mark.parametrize(
     ("file", "old", "new", "expected"),
     [
-        (
-            f"{PAPER}/models/bilstm.py",
-            "\nimport ",
-            EDIT,
-            {"train": {"bilstm"}, "evaluate": {"bilstm"}},
-        ),
-        ("crf/functional.py", "\nimport ", EDIT, USERS_OF_THE_LAYER),
+        ("temporal/bilstm.py", *EDIT, {"train": {"bilstm"}, "evaluate": {"bilstm"}}),
+        ("crf/functional.py", *EDIT, USERS_OF_THE_LAYER),
         ("crf/cpu/log_domain.py", " + ", " - ", USERS_OF_THE_LAYER),
-        ("crf/portable/backend.py", "\nimport ", EDIT, USERS_OF_THE_LAYER),
-        ("crf/gpu/steps.py", "\nimport ", EDIT, USERS_OF_THE_LAYER),
+        ("crf/portable/backend.py", *EDIT, USERS_OF_THE_LAYER),
+        ("crf/gpu/steps.py", *EDIT, USERS_OF_THE_LAYER),
         ("audio/grid.py", "LOWEST_PITCH = 24", "LOWEST_PITCH = 25", ALL | SONGS),
         ("audio/grid.py", "self.sample_rate / self.hop", "self.hop", ALL | SONGS),
-        (f"{PAPER}/evaluation/counts.py", "\nimport ", EDIT, {"evaluate": set(MODULES)}),
-        (f"{PAPER}/models/front_end.py", "\nimport ", EDIT, ALL),
-        (f"{PAPER}/baselines/hmm.py", "\nimport ", EDIT, {}),
-        ("report/plots.py", "\nimport ", EDIT, {}),
-        ("datasets/rendered.py", "\nimport ", EDIT, {}),
-        (f"{PAPER}/models/front_end.py", "\nimport ", "\n# a comment\nimport ", {}),
+        (f"{PAPER}/counts.py", *EDIT, {"evaluate": set(MODULES)}),
+        (f"{PAPER}/systems/network.py", *EDIT, ALL),
+        (f"{PAPER}/systems/hmm.py", *EDIT, {}),
+        ("report/plots.py", *EDIT, {}),
+        ("datasets/rendered.py", *EDIT, {}),
+        (f"{PAPER}/systems/network.py", "\nimport ", "\n# a comment\nimport ", {}),
         (f"{PAPER}/mixing.py", "no training track has", "no track for training has", {}),
         (f"{PAPER}/settings.py", "    lstm_units:", "    new: int = 1\n    lstm_units:", {}),
     ],
@@ -151,8 +146,8 @@ def test_a_release_that_moves_code_redoes_nothing_and_a_new_version_does(
         return jobs(recordings)
 
     before = release()
-    (source / "training/recurrent.py").rename(source / "training/lstm.py")
-    edit(source / f"{PAPER}/models/bilstm.py", "training.recurrent", "training.lstm")
+    shutil.copy(source / "temporal/layers.py", source / "temporal/moved.py")
+    edit(source / "temporal/bilstm.py", "temporal.layers", "temporal.moved")
     bilstm = {"train": {"bilstm"}, "evaluate": {"bilstm"}}
     assert redone(before, jobs(recordings)) == bilstm
     assert redone(before, release()) == {}

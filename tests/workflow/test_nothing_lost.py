@@ -1,5 +1,6 @@
 """Kills, full disks, damage, divergence, moves and awkward names."""
 
+import gc
 import os
 import re
 import resource
@@ -72,6 +73,7 @@ def copied(unbroken, tmp_path, monkeypatch):
 def in_a_child(work, sabotage):
     """Returns the child's exit code: 0, -9 if it was killed, or 1 if it raised."""
     if (child := os.fork()) == 0:
+        gc.disable()  # freeing one of PyAV's resamplers would wait for threads of the parent
         try:
             sabotage()
             work()
@@ -116,7 +118,7 @@ def test_a_full_disk_and_then_kills_in_every_stage_change_no_number(unbroken, fr
     survive(lambda: write_report(results, Path("report")), "report")
     assert len(struck) == 13
     assert tables() == unbroken[1]
-    accuracies = "report/tables/all.accuracy.csv"
+    accuracies = "report/tables/all.5dB.csv"
     assert Path(accuracies).read_bytes() == (unbroken[0] / accuracies).read_bytes()
     assert len(live_runs(Path("results"), "small")) == 3
 

@@ -27,7 +27,7 @@ from dcrf_bench.workflow.terminal import events
 from dcrf_bench.workflow.terminal.workload import JobKind
 
 work = Stub(plan=Stub(study=Stub(study="toy")), kind_of=lambda rule, id: JobKind(rule))
-events.follow(workflow, work)
+events.follow(workflow, work, lambda rules: f"The table, after {rules}")
 DOES = {
     "slow": "echo 'mind the gap'; sleep 2.5",
     "fine": "echo 'mind the gap'",
@@ -76,7 +76,8 @@ def test_a_terminal_gets_a_live_line_and_each_failure_with_its_cause():
     assert not re.search(
         "SNAKEMAKE|Job stats|Reason:|CalledProcessError|Failed: Doing interrupted", shown
     )
-    log = re.search(r"2 jobs done in .*, and 2 failed. The log is (\S+)\n$", shown)[1]
+    log = re.search(r"2 jobs done in .*, and 2 failed. The log is (\S+)\n", shown)[1]
+    assert shown.endswith("The table, after {'job'}\n")
     assert all(words in Path(log).read_text() for words in ("Job stats", "no such [note]"))
 
 
@@ -85,9 +86,9 @@ def test_a_terminal_gets_a_live_line_and_each_failure_with_its_cause():
     ("flags", "shown", "hidden"),
     [
         ([], "Failed: Doing broken\n  ValueError", "\x1b|Job stats"),
-        (["--quiet", "all"], "ValueError", "The log is"),
+        (["--quiet", "all"], "ValueError", "The log is|The table"),
         (["--printshellcmds"], "Job stats(.|\n)*Failed: Doing broken", "Study toy"),
-        (["--dry-run"], "Job stats(.|\n)*Doing broken", "Study toy"),
+        (["--dry-run"], "Job stats(.|\n)*Doing broken", "Study toy|The table"),
     ],
 )
 def test_a_pipe_gets_plain_lines_and_snakemakes_options_hold(flags, shown, hidden):
@@ -101,9 +102,15 @@ def test_the_time_left_goes_by_the_most_alike_jobs():
     assert seconds_left([(JobKind("train", "pyin"), 5)], [], [crf], 1) is None
     running = [RunningJob(lstm, seconds=50, seconds_left=150)]
     waiting = [crf._replace(size=200), lstm, JobKind("train", "new", 100)]
-    assert seconds_left([(crf, 60)], running, waiting, 2) == (150 + 120 + 200 + 130) / 2
+    assert seconds_left([(crf, 60)], running, waiting, 2) == (150 + 120 + 200 + 60) / 2
     assert seconds_left([(crf, 60)], running, waiting, 99) == 200  # the longest job
     assert [in_words(each) for each in (9, 59.7, 7500)] == ["9 s", "1 min", "2 h 5 min"]
+
+
+def test_the_wait_of_the_first_jobs_is_not_expected_of_the_others():
+    train, test = JobKind("train", "crf", 50), JobKind("evaluate", "crf")
+    done = [(train, 40), (train, 10)]  # the first one compiled the kernels
+    assert seconds_left(done, [], [train] * 8 + [test] * 10, 2) == (8 * 10 + 10) / 2
 
 
 def test_a_jobs_log_tells_how_far_it_is_apart_from_what_it_says(capsys):

@@ -1,5 +1,6 @@
 import sys
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,7 +15,7 @@ from dcrf_bench.results.tables import table_files
 from dcrf_bench.settings.logins import split_off
 from dcrf_bench.tasks.registry import load_study, read_config
 from dcrf_bench.workflow import current, machine, warm
-from dcrf_bench.workflow.jobs import JOBS, DivergenceJob, ReportJob, TrackJob
+from dcrf_bench.workflow.jobs import JOBS, RESULT_TEXT, DivergenceJob, ReportJob, TrackJob
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.terminal import events, job_log
 from dcrf_bench.workflow.terminal.workload import RemainingWork
@@ -51,9 +52,19 @@ study_lock = FileLock(RESULTS / ".lock", thread_local=False)
 backlog = current.Backlog(plan)
 stale = set()  # the rules that sum up the study and have to run
 work = RemainingWork(backlog)
+ASKS_FOR_GPUS = machine.asks_for_gpus(workflow.resource_settings.overwrite_resources)
+
+
+def result(rules_run):
+    """Return the leading table and its verdict, unless the report is out of date."""
+    if "report" in stale - rules_run:
+        return ""
+    text = (REPORT / RESULT_TEXT).read_text(encoding="utf-8")
+    return f"The report is {REPORT / 'index.html'}\n\n{text}"
+
 
 machine.keep_freed_memory()
-events.follow(workflow, work)
+events.follow(workflow, work, result)
 
 
 wildcard_constraints:
@@ -66,8 +77,7 @@ wildcard_constraints:
 def prepare(will_run):
     """A dry run, or a listing such as --summary, changes no file."""
     if will_run:
-        cluster_gpus = machine.asks_for_gpus(workflow.resource_settings.overwrite_resources)
-        machine.check_machine(plan.study.device, cluster_gpus)
+        machine.check_machine(plan.study.device, ASKS_FOR_GPUS)
         try:
             study_lock.acquire(blocking=False)
         except Timeout:
@@ -85,7 +95,7 @@ def prepare(will_run):
             stale.intersection_update(backlog.stale_summaries(REPORT))
     snakemake_hooks.set_targets(workflow, wanted, forced=stale)
     if will_run and stale and workflow.local_exec:
-        variants = (each for name in plan.study.enabled for each in plan.study.variants(name))
+        variants = (each for name in plan.study.enabled for each in plan.declared(name))
         warm.start(plan.planner.task.name, {each.settings.model.temporal for each in variants})
 
 

@@ -1,10 +1,27 @@
+def uses_gpu(name):
+    return lambda wildcards: plan.job(name, wildcards.id).device != "cpu"
+
+
+@cache
+def cores_on_a_gpu():
+    if ASKS_FOR_GPUS:
+        return machine.MOST_CORES_ON_A_GPU
+    return machine.cores_on_a_gpu(workflow.resource_settings.cores or 1, plan.study.jobs_per_gpu)
+
+
+def description_with_workers(wildcards, input, threads):
+    job = plan.job("train", wildcards.id)
+    return job.model_copy(update={"workers": threads - 1}).model_dump_json()
+
+
 rule train:
     input:
         inputs_of("train"),
     output:
         outputs_of("train"),
     params:
-        job=description_of("train"),
+        job=description_with_workers,
+    threads: lambda wildcards: cores_on_a_gpu() if uses_gpu("train")(wildcards) else 1
     log:
         log_of("train"),
     message:
@@ -26,6 +43,10 @@ rule evaluate:
         "Evaluating {wildcards.id}"
     shell:
         RUN_JOB
+
+
+for name in ("train", "evaluate"):
+    snakemake_hooks.ask_for_gpus_only_if(workflow, name, uses_gpu(name))
 
 
 rule cost:

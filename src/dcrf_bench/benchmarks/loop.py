@@ -1,15 +1,15 @@
 """Time the loop from a changed setting to its report: python -m dcrf_bench.benchmarks.loop
 
 The studies have next to no training, so what is timed is the workflow itself.
-docs/watching.md has the method and the figures.
+docs/loop.md has the method and the figures.
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -19,7 +19,7 @@ import soundfile
 import yaml
 
 RATE, NOTE_SECONDS, NOTES = 16_000, 0.3, 10
-MODULES = ["none", "bilstm", "dcrf"]
+MODULES = {"speech": ["dnn", "dnn_softmax", "dnn_dcrf"]}
 _FEW_STEPS = {"epochs": 2, "validate_every": 1}
 _F0 = {"training": _FEW_STEPS | {"segments_per_epoch": 8, "segment_seconds": 1}}
 STUDIES: dict[str, dict[str, Any]] = {
@@ -31,7 +31,6 @@ STUDIES: dict[str, dict[str, Any]] = {
         "training": _FEW_STEPS,
         "monophone": {"iterations": 2, "components": 1},
         "triphone": {"iterations": 1, "components": 1, "states": 12},
-        "experiments": {"loop": {"grid": {"model.temporal": ["dnn", "dnn_softmax", "dnn_dcrf"]}}},
     },
 }
 
@@ -62,8 +61,9 @@ def write_clips(folder: Path, as_speech: bool) -> None:
         (folder / "manifest.csv").write_text("\n".join(rows))
 
 
-def run_study(folder: Path, task: str, *options: str, lr: float, seeds: int = 2) -> list[float]:
-    """Run Snakemake on two cores, and return its seconds on the clock and on the processors."""
+def run_study(folder: Path, task: str, rates: list[float], *options: str, seeds: int = 2) -> float:
+    """Run Snakemake on two cores, on three modules at these rates, and return its seconds."""
+    grid: dict[str, Any] = {"model.temporal": MODULES.get(task, ["none", "bilstm", "dcrf"])}
     study: dict[str, Any] = {
         "task": task,
         "study": "loop",
@@ -71,35 +71,29 @@ def run_study(folder: Path, task: str, *options: str, lr: float, seeds: int = 2)
         "device": "cpu",
         "seeds": seeds,
         "enabled": ["loop"],
-        "experiments": {"loop": {"grid": {"model.temporal": MODULES}}},
+        "experiments": {"loop": {"grid": grid}},
     } | STUDIES[task]
-    study["training"] = study["training"] | {"lr": lr}
+    study["training"] = study["training"] | {"lr": rates[0]}
+    grid |= {"training.lr": rates} if rates[1:] else {}
     (folder / "loop.yaml").write_text(yaml.safe_dump(study))
     command = [sys.executable, "-m", "snakemake", *options, "--cores=2", "--configfile=loop.yaml"]
-    before = _clocks()
+    began = time.perf_counter()
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
-    return [after - earlier for after, earlier in zip(_clocks(), before, strict=True)]
+    return time.perf_counter() - began
 
 
-def _clocks() -> tuple[float, float]:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter(), used.ru_utime + used.ru_stime
-
-
-def measure(folder: Path, task: str, repeats: int) -> dict[str, list[list[float]]]:
-    """Return the times of each repeat, by what was asked of the study."""
+def measure(folder: Path, task: str, repeats: int) -> Iterator[tuple[str, list[float]]]:
+    """Yield each thing that is asked of the study, with the seconds of each repeat."""
     subprocess.run([sys.executable, "-m", "dcrf_bench", "init", folder], capture_output=True)
     write_clips(folder / "clips", as_speech=task == "speech")
-    rates = [0.001 * (1 + number) for number in range(repeats + 1)]
-    first, *changed = (run_study(folder, task, lr=lr) for lr in rates)
-    return {
-        "first run": [first],
-        "changed rate": changed,
-        "nothing to do": [run_study(folder, task, lr=rates[-1]) for _ in changed],
-        "planning 2,001 runs": [run_study(folder, task, "--dry-run", lr=0.5, seeds=667)],
-    }
+    first, *rates = (0.001 * (1 + number) for number in range(repeats + 1))
+    yield "first run", [run_study(folder, task, [first])]
+    yield "changed rate", [run_study(folder, task, [rate]) for rate in rates]
+    yield "nothing to do", [run_study(folder, task, rates[-1:]) for _ in rates]
+    many = [0.1 + 0.001 * number for number in range(134)]
+    yield "planning 2,010 runs", [run_study(folder, task, many, "-n", seeds=5) for _ in rates]
 
 
 def main() -> None:
@@ -109,9 +103,9 @@ def main() -> None:
     given = parser.parse_args()
     for task in given.tasks:
         with tempfile.TemporaryDirectory() as folder:
-            for name, times in measure(Path(folder), task, max(given.repeats, 1)).items():
-                clock, processors = map(median, zip(*times, strict=True))
-                print(f"{task:13}{name:20}{clock:6.1f} s, {processors:6.1f} s of CPU", flush=True)
+            for name, times in measure(Path(folder), task, max(given.repeats, 1)):
+                spread = f" ({min(times):.1f} to {max(times):.1f})" * (len(times) > 1)
+                print(f"{task:13}{name:20}{median(times):6.1f} s{spread}", flush=True)
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def _parse(source: bytes, module: str, is_package: bool) -> Code:
         if isinstance(top, ast.If) and ast.unparse(top.test) == "TYPE_CHECKING":
             top.body = []  # it never runs
     imports = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -114,30 +114,47 @@ def _parse(source: bytes, module: str, is_package: bool) -> Code:
         elif module and isinstance(node, ast.ClassDef) and node.name.endswith("Settings"):
             # A setting enters an id by its value, so declaring one more changes nothing.
             node.body = [each for each in node.body if not isinstance(each, ast.AnnAssign)]
-    return Code(digest(list(_tokens(tree))), imports)
+    return Code(digest(_tokens(tree, [])), imports)
 
 
-def _tokens(node: Any) -> Iterator[str]:
-    """Spell a syntax tree alike in every Python, without its docstrings and error messages.
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements within a node. Expressions hold none, and are most of a tree."""
+    for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, name, []):
+            yield inner
+            yield from _statements(inner)
+
+
+def _tokens(node: Any, found: list[str]) -> list[str]:
+    """Append a syntax tree, less its docstrings and error messages, spelt alike by every Python.
 
     `ast.dump` and `ast.unparse` both change from version to version.
     """
-    match node:
-        case ast.Expr(value=ast.Constant()):
-            return
-        case ast.Raise(exc=ast.Call(func=error, args=[ast.Constant() | ast.JoinedStr()])):
-            yield from _tokens(ast.Raise(exc=error))
-        case ast.Constant(value=value):
-            yield ascii(value)
-        case ast.JoinedStr(values=values):  # some versions add empty pieces
-            yield from _tokens(["f", *(v for v in values if getattr(v, "value", None) != "")])
-        case ast.AST():
-            yield type(node).__name__
-            for name, value in ast.iter_fields(node):
-                if tokens := list(_tokens(value)) if value not in (None, []) else []:
-                    yield from (name, *tokens, ";")
-        case list():
-            for item in node:
-                yield from _tokens(item)
-        case _:
-            yield ascii(node)
+    kind = type(node)
+    if kind is list:
+        for item in node:
+            _tokens(item, found)
+    elif kind is ast.Constant:
+        found.append(ascii(node.value))
+    elif kind is ast.JoinedStr:  # some versions add empty pieces
+        _tokens(["f", *(v for v in node.values if getattr(v, "value", None) != "")], found)
+    elif kind is ast.Raise and _has_only_a_message(node.exc):
+        _tokens(ast.Raise(exc=node.exc.func), found)
+    elif not isinstance(node, ast.AST):
+        found.append(ascii(node))
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        found.append(kind.__name__)
+        for name in node._fields:
+            if (value := getattr(node, name, None)) is not None:
+                found.append(name)
+                length = len(found)
+                if len(_tokens(value, found)) > length:
+                    found.append(";")
+                else:
+                    found.pop()
+    return found
+
+
+def _has_only_a_message(error: ast.expr | None) -> bool:
+    arguments = error.args if isinstance(error, ast.Call) else []
+    return len(arguments) == 1 and isinstance(arguments[0], ast.Constant | ast.JoinedStr)

@@ -1,1 +1,1 @@
-"""Patches of libraries' private parts. Each has a test that fails once it is no longer needed."""
+"""All that touches a library's private parts stands here."""

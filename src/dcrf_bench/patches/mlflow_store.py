@@ -1,4 +1,4 @@
-"""What MLflow's API has no call for: moving a store, and saving a view of the table of runs."""
+"""MLflow's API has no call to move a store, or to save a view of the table of runs."""
 
 import json
 import sqlite3

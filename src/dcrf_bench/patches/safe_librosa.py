@@ -1,4 +1,4 @@
-"""librosa, for processes that run side by side. Import it from here.
+"""Import librosa from here, so that it is safe in processes that run side by side.
 
 librosa compiles with Numba on first use, and caches the code on disk. Processes that fill that
 cache at once can leave it so that every later one crashes (numba/numba#10128). Here, each entry
@@ -7,9 +7,10 @@ of the cache is made valid whatever another process writes, so that none has to 
 
 import uuid
 from contextlib import suppress
-from typing import Any
-
-import librosa  # noqa: TID251 (it loads its modules, and so compiles, only on first use)
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["librosa"]
 
@@ -41,6 +42,24 @@ def _name_data_uniquely() -> None:
     IndexDataCacheFile._data_name = data_name  # type: ignore[method-assign]
 
 
-for _patch in (_key_wrappers_by_kernel, _name_data_uniquely):
-    with suppress(ImportError, AttributeError):  # a newer Numba may have moved these private parts
-        _patch()
+@cache
+def _patched() -> ModuleType:
+    for patch in (_key_wrappers_by_kernel, _name_data_uniquely):
+        with suppress(ImportError, AttributeError):  # a newer Numba may have moved these parts
+            patch()
+    return import_module("librosa")
+
+
+class _OnFirstUse:
+    """This stands for librosa, so that what only might need it does not wait for Numba to load."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # as doctest and inspect ask of anything that they meet
+            raise AttributeError(name)
+        return getattr(_patched(), name)
+
+
+if TYPE_CHECKING:
+    import librosa  # noqa: TID251
+else:
+    librosa = _OnFirstUse()

@@ -1,4 +1,4 @@
-"""mido, for files from any program. Import it from here to read one.
+"""Import mido from here to read a file, so that it takes those of any program.
 
 mido refuses a whole file for one meta event that it cannot decode, such as a key of eight sharps,
 and it loses the time before a meta event that it does not know.

@@ -1,4 +1,4 @@
-"""What a Snakefile has no public way to do: change what was asked for, and show the events.
+"""A Snakefile has no public way to change what was asked for, or to show the events.
 
 A logger plugin could show them, but only `--logger` or a profile turns one on, and a study folder
 keeps the profile of the release that made it.
@@ -78,6 +78,27 @@ def set_targets(workflow: Any, targets: Set[str], forced: Set[str]) -> None:
     settings = workflow.dag_settings
     settings.targets, settings.forcerun = targets, {*settings.forcerun, *forced}
     settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
+
+
+def ask_for_gpus_only_if(workflow: Any, rule: str, wanted: Callable[[Any], bool]) -> None:
+    """Drop a profile's request for GPUs from the jobs whose wildcards are not `wanted`.
+
+    A rule with a partition of its own keeps it, since that may refuse a job without a GPU.
+    """
+    if "slurm_partition" in workflow.resource_settings.overwrite_resources.get(rule, {}):
+        return
+    resources = workflow.get_rule(rule).resources
+
+    def if_wanted(asked: Any) -> Callable[..., Any]:
+        def request(wildcards: Any, input: Any, attempt: int, threads: int) -> Any:
+            given = {"input": input, "attempt": attempt, "threads": threads, "rulename": rule}
+            value = asked.evaluate(wildcards, async_run=workflow.async_run, **given).value
+            return value if wanted(wildcards) or "gpu" not in f"{asked.name}{value}" else None
+
+        return request
+
+    for name in resources.keys() & {"gpu", "gpu_model", "gres"}:
+        resources[name] = if_wanted(resources[name])
 
 
 def listen(workflow: Any, handler: logging.Handler) -> None:

@@ -1,4 +1,4 @@
-"""A quicker interpreter for the Triton kernels."""
+"""This patch makes Triton's interpreter quicker."""
 
 from typing import Any
 

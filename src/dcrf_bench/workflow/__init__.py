@@ -1,1 +1,1 @@
-"""From a study to its jobs, and running them under Snakemake."""
+"""This package turns a study into jobs, and runs them under Snakemake."""

@@ -1,4 +1,4 @@
-"""`dcrf-bench check`."""
+"""`dcrf-bench check` lists every problem of a study, and trains nothing."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ from dcrf_bench.workflow.needs import DataUse, Needs, needs_of, with_only
 
 
 def check(configfiles: Sequence[Path]) -> None:
-    """Reads the files as Snakemake does: on top of the study folder's config.yaml."""
+    """Check the study that these files give on top of config.yaml, as Snakemake reads them."""
     base = Path("config.yaml")
     files = [base if base.exists() else TEMPLATE / base, *configfiles]
     findings = Findings()
@@ -46,7 +46,7 @@ def check(configfiles: Sequence[Path]) -> None:
 
 
 def _needs_despite_faults(config: dict[str, Any]) -> Needs:
-    """The data and the models can still be checked, if their own settings are sound."""
+    """Return the data and the models that can still be checked, as their settings are sound."""
 
     def part(*keys: str, **others: Any) -> BaseRunSettings:
         kind = task_named(config.get("task")).settings

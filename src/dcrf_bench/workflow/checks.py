@@ -1,4 +1,4 @@
-"""The checks of a study's data and of the user's models."""
+"""These checks read a study's data and try the user's models."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +19,7 @@ Files = dict[str, str | None]  # each with its digest
 
 
 def check_needs(needs: Needs, findings: Findings) -> dict[str, Any]:
-    """Returns what the planner needs to know of the user's models."""
+    """Make the checks, and return what the planner needs to know of the user's models."""
     surveys: dict[DatasetSettings, Survey] = {}
     for dataset in dict.fromkeys(use.dataset for use in needs.data):
         with findings.attempt():
@@ -136,7 +136,7 @@ def _check_start(
 
 
 def _check_models(models: list[BaseRunSettings], findings: Findings) -> dict[str, Any]:
-    """The `files` that the models read and their `traits`, each by a model's `reading`."""
+    """Return the `files` that the models read and their `traits`, each by a model's `reading`."""
     probed: dict[str, list[Any]] = {}
     files: dict[str, Files] = {}
     traits: dict[str, list[str]] = {}

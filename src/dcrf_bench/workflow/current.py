@@ -1,4 +1,4 @@
-"""The one place that decides which of a study's files are current.
+"""This is the one place that decides which of a study's files are current.
 
 A job's id holds all that its result depends on, so its files are current if they exist and are
 whole. Snakemake is asked only for what is not, and so never judges a file by its time.
@@ -35,7 +35,7 @@ ABANDONED_SECONDS = 3600
 
 
 class Backlog:
-    """The jobs of a plan that have to run.
+    """A backlog holds the jobs of a plan that have to run.
 
     A job stays in it once it has been found there. Otherwise Snakemake, which asks again after
     each checkpoint, could lose sight of a job that has written its files but not yet ended.

@@ -1,4 +1,4 @@
-"""Giving a job the name under which format 1 stored its result, if it did."""
+"""A job takes the name under which format 1 stored its result, if it did."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -29,7 +29,9 @@ class FormerNames:
         self.current: dict[str, str] = {}  # the id for each former name
 
     def adopt(self, job: J) -> J:
-        names = self._names(job) if self.stored and not beyond_first(job.parts) else []
+        if not self.stored:
+            return job
+        names = [] if beyond_first(job.parts) else self._names(job)
         self.current |= dict.fromkeys(names, job.id)
         if found := self.stored.intersection(names):
             job = job.model_copy(update={"id": min(found)})
@@ -85,5 +87,5 @@ class FormerNames:
         return names * self._known(ours)
 
     def _known(self, *values: dict[str, Any]) -> bool:
-        """Every setting that came after format 1 is at its default."""
+        """Say whether every setting that came after format 1 is at its default."""
         return all(format1.knows(self.changes(each)) for each in values)

@@ -1,5 +1,6 @@
-"""What each job of the workflow is told. Its id is a digest of all that its result depends on."""
+"""Each job is described by one of these classes. Its id is a digest of all that it depends on."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -15,6 +16,7 @@ from dcrf_bench.tasks.registry import task_named
 from dcrf_bench.tasks.task import Task
 
 STARTED = "started"
+RESULT_TEXT = "result.txt"  # beside a report, so that the terminal needs no library to show it
 
 
 def _of_its_task(kind: str) -> BeforeValidator:
@@ -26,6 +28,11 @@ def _of_its_task(kind: str) -> BeforeValidator:
 
 TaskSettings = Annotated[SerializeAsAny[BaseRunSettings], _of_its_task("settings")]
 TaskStudy = Annotated[SerializeAsAny[Study], _of_its_task("study")]
+
+
+@cache  # since a large plan asks for each path many times
+def _paths(folder: Path, patterns: tuple[str, ...], name: str) -> tuple[Path, ...]:
+    return tuple(folder / pattern.format(id=name) for pattern in patterns)
 
 
 class Job(BaseModel):
@@ -43,11 +50,11 @@ class Job(BaseModel):
 
     @property
     def output(self) -> Path:
-        return self.folder / self.patterns[0].format(id=self.id)
+        return self.outputs[0]
 
     @property
-    def outputs(self) -> list[Path]:
-        return [self.folder / pattern.format(id=self.id) for pattern in self.patterns]
+    def outputs(self) -> tuple[Path, ...]:
+        return _paths(self.folder, self.patterns, self.id)
 
     @property
     def announcement(self) -> Path:
@@ -116,7 +123,7 @@ class AlterJob(Job):
 
 
 class NetworkJob(Job):
-    """A job that runs a network. Where it runs is no part of its id."""
+    """This job runs a network. Where it runs is no part of its id."""
 
     settings: TaskSettings
     device: str
@@ -128,11 +135,12 @@ class TrainJob(NetworkJob):
     rule = "train"
     patterns = ("runs/{id}/run.json", "runs/{id}/weights.pt")
 
-    seed: int
+    seed: int = 0
+    workers: int = 0  # its spare cores, which move no number
     train: list[Path]
     copies: list[list[Path]] = []  # the training songs again, in each alteration
     songs: dict[str, list[str]]  # the names of those for training and validation
-    parent: Path | None  # the run.json of the run that it starts from
+    parent: Path | None = None  # the run.json of the run that it starts from
     start_digest: str | None = None  # of the model's file that it starts from
 
     @property
@@ -141,7 +149,7 @@ class TrainJob(NetworkJob):
 
     @property
     def checkpoint(self) -> Path:
-        """This is no output of the rule, because Snakemake deletes those when a job fails."""
+        """Return its checkpoint. It is no output, since Snakemake deletes those of a failed job."""
         return self.output.with_name("checkpoint.pt")
 
     @property

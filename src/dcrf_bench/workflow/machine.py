@@ -1,4 +1,4 @@
-"""What a study needs of its machine. Loads torch only where there is a card to ask about."""
+"""This module fits a study to its machine. It loads torch only if there is a card to ask about."""
 
 import os
 import runpy
@@ -17,6 +17,7 @@ import yaml
 from dcrf_bench.common.errors import InputError
 
 SLURM_PROFILE = Path("workflow/profiles/slurm/config.yaml")
+MOST_CORES_ON_A_GPU = 4  # of one training: its own, and those that make its batches ahead
 
 
 class Card(NamedTuple):
@@ -36,7 +37,7 @@ BUILDS = Build("cu130", 580, 7.5, 12.9), Build("cu126", 525, 5, 9), Build("cu129
 
 
 def keep_freed_memory() -> None:
-    """For the jobs that this process starts.
+    """Make glibc keep freed memory, in the jobs that this process starts.
 
     Otherwise glibc hands each step's tensors back to the system, and they fault in again.
     """
@@ -77,8 +78,14 @@ def check_machine(device: str, cluster_gpus: bool = False) -> None:
     )
 
 
+def cores_on_a_gpu(cores: int, jobs_per_gpu: int) -> int:
+    """Return a training's share of this machine's cores, which leaves no place on a card empty."""
+    places = jobs_per_gpu * len(_cards()) if _installed_torch()[1] else 0
+    return min(max(cores // places, 1), MOST_CORES_ON_A_GPU) if places else 1
+
+
 def asks_for_gpus(resources: Mapping[str, Any]) -> bool:
-    """`resources` are a profile's `set-resources`: for each rule, its requests by name."""
+    """Say whether a profile's `set-resources`, which are by rule and by name, ask for a GPU."""
     requests = [
         (name, getattr(value, "raw", value))  # Snakemake wraps what it has parsed
         for rule in resources.values()
@@ -92,7 +99,7 @@ def asks_for_gpus(resources: Mapping[str, Any]) -> bool:
 
 
 def slurm_profile_asks_for_gpus() -> bool:
-    """For `check`, which is not told the profile: where SLURM is installed, it assumes that one."""
+    """Say whether SLURM is installed and its profile asks for GPUs. `check` is told no profile."""
     if not (shutil.which("sbatch") and SLURM_PROFILE.is_file()):
         return False
     try:
@@ -102,7 +109,7 @@ def slurm_profile_asks_for_gpus() -> bool:
 
 
 def _installed_torch() -> tuple[str, bool]:
-    """Its version, and whether it was built for GPUs. Importing it would take seconds."""
+    """Return torch's version, and whether it was built for GPUs. Importing it takes seconds."""
     spec = find_spec("torch")
     assert spec and spec.origin
     about = runpy.run_path(str(Path(spec.origin).with_name("version.py")))
@@ -110,7 +117,7 @@ def _installed_torch() -> tuple[str, bool]:
 
 
 def _cards() -> list[Card]:
-    """As the driver lists them, so also those that torch cannot start."""
+    """Return the cards as the driver lists them, so also those that torch cannot start."""
     allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
     ids = None if allowed is None else tuple(filter(None, allowed.replace(" ", "").split(",")))
     rows = _ask_driver("index,uuid,name,driver_version,compute_cap")
@@ -133,7 +140,7 @@ def _ask_driver(fields: str) -> list[list[str]]:
 
 
 def _torch_can_use_its_cards() -> bool:
-    """Torch decides, not `BUILDS`: it may be built from source, or have a compatibility driver."""
+    """Ask torch, not `BUILDS`: it may be built from source, or have a compatibility driver."""
     import torch
 
     with warnings.catch_warnings(action="ignore"):  # it would say the same at length

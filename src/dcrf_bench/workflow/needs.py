@@ -1,4 +1,4 @@
-"""What a study asks of its data and of the user's models."""
+"""This module lists what a study asks of its data and of the user's models."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

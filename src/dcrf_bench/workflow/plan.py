@@ -1,4 +1,4 @@
-"""A whole study as jobs."""
+"""A plan holds a whole study as jobs."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,7 +25,6 @@ from dcrf_bench.workflow.jobs import (
     TrainJob,
     Trial,
 )
-from dcrf_bench.workflow.needs import needs_of
 from dcrf_bench.workflow.planner import Planner
 from dcrf_bench.workflow.versions import RULES
 
@@ -39,7 +38,7 @@ class Pending(ChangedWhileRunning):
 
 @dataclass(frozen=True)
 class VariantRun:
-    """One seed of one variant. Several results may share a training run."""
+    """This is one seed of one variant. Several of them may share a training run."""
 
     experiment: str
     variant: Variant
@@ -55,7 +54,7 @@ class VariantRun:
 
 @dataclass(frozen=True)
 class Search:
-    """The finished tuning of one variant."""
+    """This is the finished tuning of one variant."""
 
     id: str  # the same however many trials it has
     variant: Variant
@@ -90,11 +89,12 @@ class Plan:
     def __init__(self, study: Study, wait_for: Callable[[Job], object] = _must_exist) -> None:
         self.study = study
         self.planner = Planner(study, wait_for)
+        self.declared = cache(study.variants)
         self.results = cache(self._results)
         self.searches = cache(self._searches)
         self.shown_runs: set[str] = set()
         self.toy = self.planner.toy(study.toy) if study.toy else None
-        for dataset in {use.dataset for use in needs_of(study).data}:
+        for dataset in {use.dataset for use in self.planner.needs.data}:
             named_root(dataset)  # a missing folder is refused before any job starts
 
     @classmethod
@@ -170,10 +170,11 @@ class Plan:
             variants.append((replace(search.variant, changes=changes, settings=settings), True))
         results = []
         for variant, tuned in variants if experiment in self.study.tested else []:
-            for seed in seeds_for(variant.settings, self.study.seeds_of(experiment)):
-                run = self.planner.train(variant.settings, seed)
-                evaluation = self.planner.evaluate(variant.settings, run)
-                costed = self.study.experiments[experiment].costs and seed == 0
+            seeds = seeds_for(variant.settings, self.study.seeds_of(experiment))
+            runs = self.planner.runs(variant.settings, seeds)
+            tests = self.planner.tests(variant.settings, runs)
+            for run, evaluation in zip(runs, tests, strict=True):
+                costed = self.study.experiments[experiment].costs and run.seed == 0
                 costed &= not variant.settings.system.from_files
                 cost = self.planner.cost(run) if costed else None
                 results.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
@@ -183,7 +184,7 @@ class Plan:
 
     def _variants(self, experiment: str) -> list[Variant]:
         """Return the declared variants, with what the searches in `use_tuned` chose for them."""
-        variants = self.study.variants(experiment)
+        variants = list(self.declared(experiment))
         for other in self.study.experiments[experiment].use_tuned:
             for search, (place, variant) in product(self.searches(other), enumerate(variants)):
                 if search.variant.can_tune(variant):
@@ -227,5 +228,5 @@ class Plan:
             for point in proposal["points"][: tuning.trials - len(trials)]:
                 settings = changed(variant.settings, point)
                 seeds = seeds_for(variant.settings, tuning.seeds)
-                runs = [planner.train(settings, seed).output for seed in seeds]
+                runs = [run.output for run in planner.runs(settings, seeds)]
                 trials = [*trials, Trial(point=point, runs=runs)]

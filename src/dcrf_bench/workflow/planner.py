@@ -1,6 +1,6 @@
-"""The jobs that one run needs, each with an id that says exactly what it depends on."""
+"""Each job that a run needs gets an id here, which says exactly what it depends on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,7 +45,7 @@ _FITTED_ON = "train", "validation"
 
 
 class Planner:
-    """Makes jobs and remembers them by id.
+    """A planner makes jobs and remembers them by id.
 
     Some ids depend on an earlier job's output. `wait_for` returns once that job is done, and
     raises otherwise.
@@ -54,7 +54,7 @@ class Planner:
     def __init__(self, study: Study, wait_for: Callable[[Job], object]) -> None:
         self.study = study
         self.folder = Path("results") / study.study
-        self.wait_for = wait_for
+        self.wait_for, self.needs = wait_for, needs_of(study)
         self.task, self.versions = task_named(study.task), Versions()
         self._defaults = flatten(self.task.defaults)
         self._changes = partial(self.versions.changes, self.task)
@@ -67,8 +67,13 @@ class Planner:
         self._our_modules = cache(_our_modules)
 
     def add(self, kind: type[J], **fields: Any) -> J:
-        shared = {"folder": self.folder, "task_name": self.task.name}
-        job = self.former.adopt(kind.model_validate(shared | fields))
+        return self._keep(self._job(kind, **fields))
+
+    def _job(self, kind: type[J], **fields: Any) -> J:
+        return kind.model_validate({"folder": self.folder, "task_name": self.task.name} | fields)
+
+    def _keep(self, job: J) -> J:
+        job = self.former.adopt(job)
         self.jobs[job.rule, job.id] = job
         return job
 
@@ -80,10 +85,15 @@ class Planner:
         return job and job.model_copy(update={"id": name})
 
     def train(self, settings: BaseRunSettings, seed: int) -> TrainJob:
-        system, parent = settings.model.temporal, None
+        return self.runs(settings, [seed])[0]
+
+    def runs(self, settings: BaseRunSettings, seeds: Sequence[int]) -> list[TrainJob]:
+        """Plan a training for each seed, and those that they start from."""
+        system = settings.model.temporal
+        parents: Sequence[TrainJob | None] = [None] * len(seeds)
         if origin := settings.system.starts_from:
             before = changed(settings, {"model.temporal": origin})
-            parent = self.train(before, seed if before.system.seeded else 0)
+            parents = self.runs(before, [seed if before.system.seeded else 0 for seed in seeds])
         settings = self._with_epoch_length(self._for_its_system(settings))
         settings = settings.model_copy(update={"evaluation": self.task.defaults.evaluation})
         train, validation = self.songs(settings, "train"), self.songs(settings, "validation")
@@ -91,29 +101,33 @@ class Planner:
         copies = [self._altered(train, each, settings.features) for each in alterations]
         parts = self._marks("trainer") | self._marks_of_system(settings)
         start = settings.start_file and content_digest(settings.start_file)
-        key = self._key(
-            parts,
-            training_settings(settings) | {START_FROM: start},  # whatever the file is called
-            [seed, _stems(train), _stems(validation), parent and parent.id],
+        values = training_settings(settings) | {START_FROM: start}  # whatever the file is called
+        data = _stems(train), _stems(validation)
+        rest = [
             _own_source(settings.models.get(system)),
             *(_own_source(own) for name, own in settings.own_models.items() if name != system),
             *map(_stems, copies),
-        )
+        ]
         listed = self.manifest(settings.dataset, settings.split).songs
-        return self.add(
+        shared = self._job(
             TrainJob,
-            id=f"{system}-seed{seed}-{key}",
             parts=parts,
-            seed=seed,
             train=train,
             copies=copies,
             songs={part: [s.id for s in listed if s.split == part] for part in _FITTED_ON},
-            parent=parent and parent.output,
             start_digest=start,
             **self._network_job(settings),
         )
 
-    def evaluate(self, settings: BaseRunSettings, run: TrainJob) -> EvaluateJob:
+        def run(seed: int, parent: TrainJob | None) -> TrainJob:
+            key = self._key(parts, values, [seed, *data, parent and parent.id], *rest)
+            own = {"id": f"{system}-seed{seed}-{key}", "seed": seed}
+            return self._keep(shared.model_copy(update=own | {"parent": parent and parent.output}))
+
+        return list(map(run, seeds, parents))
+
+    def tests(self, settings: BaseRunSettings, runs: Sequence[TrainJob]) -> list[EvaluateJob]:
+        """Plan an evaluation for each of these runs, which differ only in their seeds."""
         settings = self._for_its_system(settings.as_tested())
         ways = settings.evaluation.conditions
         tests = {name: self._test_songs(settings, way) for name, way in ways.items()}
@@ -134,8 +148,10 @@ class Planner:
             },
             {name: _stems(paths) for name, paths in tests.items()},
         )
-        fields = self._network_job(settings) | {"parts": run.parts | parts, "tests": tests}
-        return self.add(EvaluateJob, id=f"{run.id}-{key}", weights=run.weights, **fields)
+        fields = self._network_job(settings) | {"parts": runs[0].parts | parts, "tests": tests}
+        shared = self._job(EvaluateJob, weights=runs[0].weights, **fields)
+        own = ({"id": f"{run.id}-{key}", "weights": run.weights} for run in runs)
+        return [self._keep(shared.model_copy(update=each)) for each in own]
 
     def cost(self, run: TrainJob) -> CostJob:
         parts = self._marks("costs")
@@ -155,7 +171,7 @@ class Planner:
         return self.add(ToyJob, id=key, parts=parts, toy=toy)
 
     def songs(self, settings: BaseRunSettings, split: Split) -> list[Path]:
-        """The feature files of one split."""
+        """Return the feature files of one split."""
         return self._features(settings.dataset, settings.split, settings.features, split)
 
     def _key(self, parts: Mapping[str, str], settings: Mapping[str, Any], *rest: Any) -> str:
@@ -167,7 +183,7 @@ class Planner:
         They are repeated only if what they see changes. Since only they can tell which files
         those read, an edit leads from their last id to the next.
         """
-        needs, parts = needs_of(self.study), self.versions.marks(*self._checking_modules())
+        needs, parts = self.needs, self.versions.marks(*self._checking_modules())
         data = {digest(str(use), self.located(use.dataset)[1]) for use in needs.data}
         models = {
             digest(training_settings(run), own.source, own.role, own.frozen, own.every_seed)
@@ -190,9 +206,9 @@ class Planner:
             key = digest(key, now)
 
     def _checking_modules(self) -> list[str]:
-        datasets = {DATASETS[use.dataset.name] for use in needs_of(self.study).data}
+        datasets = {DATASETS[use.dataset.name] for use in self.needs.data}
         modules = sorted(entry.module for entry in datasets)
-        tried = (name for run in needs_of(self.study).models for name in run.system.sources)
+        tried = (name for run in self.needs.models for name in run.system.sources)
         return [f"{RULES}.check", *modules, *sorted(set(tried))]
 
     def _marks(self, part: str) -> dict[str, str]:
@@ -246,7 +262,7 @@ class Planner:
         return {"files": files, "traits": (*traits, *["frozen"] * model.frozen)}
 
     def _with_epoch_length(self, settings: BaseRunSettings) -> BaseRunSettings:
-        """Fewer training songs keep the epoch's length, so that only the data differ."""
+        """Keep an epoch's length with fewer training songs, so that only the data differ."""
 
         def tracks(split: SplitSettings) -> int:
             songs = self.manifest(settings.dataset, split).songs
@@ -263,13 +279,13 @@ class Planner:
         usual = settings.dataset.model_dump(include=set(DatasetSettings.model_fields))
         return {
             "settings": settings.model_copy(update={"dataset": type(settings.dataset)(**usual)}),
-            "device": self.study.device,
+            "device": self.study.device if settings.system.uses_gpu else "cpu",
             "jobs_per_gpu": self.study.jobs_per_gpu,
             "validation": self.songs(settings, "validation"),
         }
 
     def _locate(self, dataset: DatasetSettings) -> tuple[DatasetSettings, str]:
-        """The dataset with its folder filled in, and a stamp of that folder."""
+        """Return the dataset with its folder filled in, and a stamp of that folder."""
         root = named_root(dataset)
         if root is None and DATASETS[dataset.name].root_variable:
             name = download_name(dataset)
@@ -322,7 +338,7 @@ def _stems(paths: list[Path]) -> list[str]:
 
 
 def _own_source(model: OwnModel | None) -> list[Any]:
-    """With no folder in it, so that a study can move. A plain model's has no traits."""
+    """Return what a user's model adds to an id. It names no folder, so that a study can move."""
     if model is None:
         return []
     files = {Path(name): found for name, found in model.files.items() if found}
@@ -331,7 +347,7 @@ def _own_source(model: OwnModel | None) -> list[Any]:
 
 
 def _our_modules(*files: str) -> list[str]:
-    """The parts that a user's files import: the layer, or any other module of ours."""
+    """Return the parts that a user's files import: the layer, or any other module of ours."""
     imports = (read_code(Path(name)).imports for name in files if name.endswith(".py"))
     ours = {name for found in imports for name in found if name.startswith(f"{PACKAGE.name}.")}
     return sorted({"layer" if f"{name}.".startswith(f"{LAYER}.") else name for name in ours})

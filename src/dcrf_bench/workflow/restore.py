@@ -15,7 +15,6 @@ from dcrf_bench.workflow.jobs import CostJob, EvaluateJob, Job, TrainJob
 def restore(results: Results, folder: Path) -> int:
     """Write the jobs that `folder` lacks, and return how many. Nothing is overwritten."""
     written = 0
-    # Runs go first: Snakemake repeats a job whose input is newer than its output.
     for job, name, content in [*_runs(results), *_evaluations(results)]:
         path = folder / job.patterns[0].format(id=name)
         if not path.resolve().is_relative_to(folder.resolve()):
@@ -59,5 +58,5 @@ def _evaluations(results: Results) -> Iterator[tuple[type[Job], str, Any]]:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows of plain values, with None in an empty cell."""
+    """Return rows of plain values, with None in an empty cell."""
     return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -1,4 +1,4 @@
-"""Running one job of any rule, on no other code than its id stands for."""
+"""A job of any rule runs here, on no other code than its id stands for."""
 
 import time
 from contextlib import suppress
@@ -41,7 +41,7 @@ def run_job(job: Job) -> None:
 
 
 class Guard:
-    """Checks the code at the start, and again before it reads a file that was edited since."""
+    """A guard checks the code at the start, and before the job reads a file edited since."""
 
     def __init__(self, job: Job) -> None:
         self.parts, self.began = job.parts, time.time() - 2  # some file systems round their times

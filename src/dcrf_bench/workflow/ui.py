@@ -1,4 +1,4 @@
-"""`dcrf-bench ui`: serve MLflow, and copy into it what the studies' files say.
+"""`dcrf-bench ui` serves MLflow, and copies into it what the studies' files say.
 
 A run that no summary has yet gets an early entry, from its job's own files.
 """
@@ -86,7 +86,7 @@ def study_folders(root: Path) -> list[Path]:
 
 
 class Mirror:
-    """Keeps one study's experiment in the local store up to date, while the study runs."""
+    """A mirror keeps one study's experiment in the local store up to date, while the study runs."""
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
@@ -195,7 +195,7 @@ def _record(job: TrainJob) -> Values:
 
 
 def _is_training(job: TrainJob) -> bool:
-    """A job holds this lock while it lives, and would wait for the instant that we hold it."""
+    """Say whether the job holds its lock. It would wait for the instant that we hold it."""
     lock = job.output.with_name(".lock")
     try:
         if lock.exists():

@@ -1,4 +1,4 @@
-"""The parts that can move a number, and what each adds to a job's id.
+"""Each part of the source that can move a number adds a mark to the ids of its jobs.
 
 `versions.json` gives each part a version, and the digest of the source that this version stands
 for. While the source on disk matches, only the version counts, so a release may move code freely.
@@ -57,7 +57,7 @@ def _systems() -> dict[str, SystemEntry]:
 
 
 def report_source(task: Task) -> str:
-    """Changes with anything that a report's look depends on."""
+    """Return a digest that changes with anything that a report's look depends on."""
     modules = [f"{RULES}.report", *([task.report.__name__] if task.report else [])]
     looks = sorted(
         map(file_checksum, [*PACKAGE.rglob("*.html"), PACKAGE / "common/figure_style.py"])
@@ -66,7 +66,7 @@ def report_source(task: Task) -> str:
 
 
 def values_of(prefix: str, settings: Settings | Mapping[str, Any]) -> dict[str, Any]:
-    """By dotted key, less titles and named groups."""
+    """Return the values by dotted key, less titles and named groups."""
     values = settings.model_dump(mode="json") if isinstance(settings, Settings) else settings
     keys = (key for key in values if key not in ("title", "chains", "conditions"))
     return {f"{prefix}.{key}": values[key] for key in keys}
@@ -85,7 +85,7 @@ def defaults(task: Task) -> dict[str, Any]:
 
 
 class Versions:
-    """The source as it is now, held against the table. It reads each part once."""
+    """This holds the source as it is now against the table. It reads each part once."""
 
     def __init__(self) -> None:
         self.table = read_json(TABLE)
@@ -94,7 +94,7 @@ class Versions:
         self._defaults: dict[str, dict[str, Any]] = {}
 
     def marks(self, *names: str) -> dict[str, str]:
-        """The mark of each of these parts, and of the layer if they use it.
+        """Return the mark of each of these parts, and of the layer if they use it.
 
         A mark is a version, such as `1`, with a digest after a local edit: `1+4be0…`.
         A module's name may stand for a part, if it is cheap to run again whenever it is edited.
@@ -115,7 +115,7 @@ class Versions:
         return source_files(*self._roots.get(name, [name]), without=self._apart(name))
 
     def changes(self, task: Task, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Those that are not the recorded defaults, so that a new setting changes no id."""
+        """Return the values that are not recorded defaults, so that a new setting changes no id."""
         if task.name not in self._defaults:
             self._defaults[task.name] = defaults(task) | self.table["defaults"].get(task.name, {})
         usual = self._defaults[task.name]
@@ -130,5 +130,5 @@ class Versions:
 
 
 def beyond_first(marks: Mapping[str, str]) -> dict[str, str]:
-    """What enters an id. Leaving out first versions lets a part be split or renamed."""
+    """Return the marks that enter an id. Without first versions, a part can be split or renamed."""
     return {part: mark for part, mark in marks.items() if mark != "1"}

@@ -8,7 +8,7 @@ latency-wait: 60 # seconds for a shared disk to show a job's output
 retries: 2 # a run that meets its time limit resumes from its last validation
 # slurm-status-command: squeue # where the cluster keeps no accounts, so that sacct fails
 
-# `runtime` is in minutes. Every job takes one core.
+# `runtime` is in minutes. A training with a GPU takes four cores, and every other job one.
 default-resources:
   # slurm_account: mine
   # slurm_partition: short

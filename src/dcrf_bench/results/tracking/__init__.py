@@ -1,4 +1,4 @@
-"""MLflow, as a view of the result files that can be rebuilt at any time."""
+"""MLflow is a view of the result files, which can be rebuilt at any time."""
 
 import os
 

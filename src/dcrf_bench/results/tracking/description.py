@@ -1,4 +1,4 @@
-"""How a study's MLflow experiment presents itself: its first columns, and filters to paste."""
+"""A study's MLflow experiment presents itself with its first columns, and filters to paste."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Where tracking goes: the local store, or a lab's server. It loads no MLflow."""
+"""Tracking goes to the local store, or to a lab's server. This module loads no MLflow."""
 
 import os
 import re

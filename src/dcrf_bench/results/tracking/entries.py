@@ -1,4 +1,4 @@
-"""What MLflow should show of a study: an entry for each run, search and trial."""
+"""MLflow should show an entry for each run, search and trial."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""The local MLflow store that all studies in one results folder share, and its server."""
+"""All studies in one results folder share a local MLflow store, and its server."""
 
 import logging
 import os
@@ -70,7 +70,7 @@ class UiServer:
         self.process, self.port, self.log = process, port, log
 
     def address(self, experiment: str) -> str:
-        """Without the query, MLflow opens on its page for traces, with no runs in sight."""
+        """Return an experiment's address. Without the query, MLflow opens on its traces."""
         page = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
         return f"http://{HOST}:{self.port}/{page}&{mlflow_store.VIEW_QUERY}"
 

@@ -1,4 +1,4 @@
-"""Names that say what sets a run apart from the others of its study."""
+"""A name says what sets a run apart from the others of its study."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Writing a study's entries to MLflow, without overwriting what a user wrote there."""
+"""This module writes a study's entries to MLflow, and keeps what a user wrote there."""
 
 import getpass
 import json
@@ -43,7 +43,7 @@ def sync_locally(root: Path, study: str, wanted: Sequence[Entry], draw_run: Draw
 
 
 def sync_to_server(uri: str, study: str, wanted: Sequence[Entry], draw_run: DrawRun) -> None:
-    """Colleagues may share the experiment, so only this user's runs are ever replaced."""
+    """Bring a server up to date. Only this user's runs are replaced, as colleagues may share it."""
     client = MlflowClient(uri)
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or study
     _sync(client, _experiment(client, name, None), wanted, draw_run, f"{_user()}/{study}/")

@@ -1,1 +1,1 @@
-"""One thin file for each rule of the workflow."""
+"""Each rule of the workflow has one thin file here, whose `run` does its job."""

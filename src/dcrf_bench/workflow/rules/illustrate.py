@@ -21,13 +21,13 @@ def run(job: IllustrateJob) -> None:
     if job.task.illustrations and (shown := _trained(plan.shown())):
         every = {row.run.id: row for name in plan.study.enabled for row in plan.results(name)}
         arrays = job.task.illustrations.arrays(shown, _trained(every.values()))
-        arrays |= _answered(job.task.illustrations, _trained(_heard(plan))).arrays()
+        arrays |= _answered(job.task.illustrations, _trained(_played(plan))).arrays()
     with replacing(job.output) as scratch:
         np.savez_compressed(scratch, allow_pickle=False, id=job.id, **arrays)
 
 
-def _heard(plan: Plan) -> list[VariantRun]:
-    """The shown runs, and one of each system that the pictures have no room for."""
+def _played(plan: Plan) -> list[VariantRun]:
+    """Return the shown runs, and one of each system that the pictures have no room for."""
     rows = plan.shown()
     for row in plan.results(plan.study.leading_experiment):
         if row.run.settings.model.temporal not in {r.run.settings.model.temporal for r in rows}:
@@ -53,7 +53,7 @@ def _answered(task: IllustrationsModule, runs: list[TrainedRun]) -> SoundExample
 
 
 def _trained(rows: Iterable[VariantRun]) -> list[TrainedRun]:
-    """Less those that were restored, or diverged."""
+    """Return these runs, less those that were restored or that diverged."""
     return [
         TrainedRun(
             row.run.id,

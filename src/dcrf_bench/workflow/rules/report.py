@@ -10,7 +10,7 @@ from dcrf_bench.report.pictures import Picture
 from dcrf_bench.report.terminal import leading_result
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import task_named
-from dcrf_bench.workflow.jobs import ReportJob
+from dcrf_bench.workflow.jobs import RESULT_TEXT, ReportJob
 from dcrf_bench.workflow.versions import report_source
 
 
@@ -23,7 +23,7 @@ def reported(results: Results) -> ReportedStudy:
     return ReportedStudy(results, task_named(results.summary["task"]).declared_report)
 
 
-def result_as_text(results: Results, width: int = 100) -> str:
+def result_as_text(results: Results, width: int = 80) -> str:
     """Return the leading table and its verdict, for a terminal of this width."""
     return leading_result(reported(results), width)
 
@@ -41,5 +41,5 @@ def write_report(results: Results, folder: Path, others: Others = "refuse") -> N
             return png, pdf
         return picture.draw()
 
-    files = files_of(page, draw)
+    files = files_of(page, draw) | {RESULT_TEXT: f"{result_as_text(results)}\n".encode()}
     Listing.read(folder).replace(files, origin, others, figures)

@@ -21,7 +21,7 @@ from dcrf_bench.workflow.jobs import STARTED, TrackJob
 
 
 def run(job: TrackJob) -> None:
-    """A server that is down, or a store that cannot be written, does not fail the study."""
+    """Track the study. A server that is down, or a store that cannot be written, fails nothing."""
     try:
         track(job.folder)
     except InputError as error:

@@ -26,7 +26,7 @@ SECONDS_BETWEEN_LINES = 15
 
 
 class ProgressLines:
-    """For the job's log, from which the terminal reads how far it has come."""
+    """This writes to the job's log, from which the terminal reads how far it has come."""
 
     def __init__(self, name: str, measure: str) -> None:
         self.name, self.measure = name, measure
@@ -79,9 +79,8 @@ def _fit(job: TrainJob, device: torch.device) -> tuple[dict[str, torch.Tensor], 
     else:
         system.start_from(load_weights(job.parent.with_name(job.weights.name)))
     lines = ProgressLines(job.id, job.task.measure.title)
-    training = TrainingRun(
-        only_what_is_read(job.settings), job.seed, data, device, job.checkpoint, lines
-    )
+    settings = only_what_is_read(job.settings)
+    training = TrainingRun(settings, job.seed, data, device, job.checkpoint, lines, job.workers)
     progress = system.to(device).fit(training)
     return progress.best_weights, _record(job, system, device, progress) | origin
 
@@ -99,7 +98,7 @@ def _start_from_file(system: System, path: Path, job: TrainJob) -> dict[str, Any
 def _record(
     job: TrainJob, system: System, device: torch.device, progress: Progress
 ) -> dict[str, Any]:
-    """Time and memory include those of the run that this one started from."""
+    """Return a run's record. Its time and memory include those of the run that it started from."""
     parent = read_result(job.parent) if job.parent else {"seconds": 0, "peak_megabytes": 0}
     on_gpu = device.type == "cuda"
     own = job.settings.models.get(job.settings.model.temporal)

@@ -1,1 +1,1 @@
-"""What the terminal shows while a study runs."""
+"""This package shows a running study in the terminal."""

@@ -1,4 +1,4 @@
-"""Following Snakemake's events, to show them on the screen."""
+"""This module follows Snakemake's events, and shows them on the screen."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,27 +19,29 @@ from dcrf_bench.workflow.terminal.progress import JobCounts, StartedJob
 from dcrf_bench.workflow.terminal.screen import Screen
 from dcrf_bench.workflow.terminal.workload import RemainingWork
 
-_WORTH_SHOWING = ("Nothing to be done", "Terminating", "Will exit", "Trying to restart")
+_NOTHING_TO_DO = "Nothing to be done"
+_WORTH_SHOWING = (_NOTHING_TO_DO, "Terminating", "Will exit", "Trying to restart")
 _SAID_ALREADY = ("Exiting because a job", "WorkflowError:\nAt least one job did not complete")
 _EXIT = re.compile(r"returned non-zero exit status (\d+)|died with <Signals\.\w+: (\d+)>")
+Result = Callable[[set[str]], str]  # the closing text, given the rules that have run
 
 
-def follow(workflow: Any, work: RemainingWork) -> None:
+def follow(workflow: Any, work: RemainingWork, result: Result) -> None:
     """Show the study's progress. Dry runs, and a cluster's jobs, keep Snakemake's own output."""
     if workflow.is_main_process and not workflow.output_settings.dryrun:
-        snakemake_hooks.listen(workflow, Follower(workflow, work))
+        snakemake_hooks.listen(workflow, Follower(workflow, work, result))
 
 
 class Follower(logging.Handler):
-    def __init__(self, workflow: Any, work: RemainingWork) -> None:
+    def __init__(self, workflow: Any, work: RemainingWork, result: Result) -> None:
         super().__init__()
         settings = workflow.output_settings
-        self.workflow, self.work = workflow, work
+        self.workflow, self.work, self.result = workflow, work, result
         self.screen = Screen(sys.stdout if settings.stdout else sys.stderr, not settings.nocolor)
         self.counts, self.notices = JobCounts(), job_log.Notices()
         self.signals: dict[int | None, int] = {}  # by the thread that ran the job
         self.closed = threading.Event()
-        self.replaces_snakemake = self.shows_progress = False
+        self.replaces_snakemake = self.shows_progress = self.has_run = False
         self.wants_detail = settings.verbose or settings.printshellcmds or settings.debug_dag
 
     def take_the_terminal(self) -> None:
@@ -61,6 +64,9 @@ class Follower(logging.Handler):
                 self.screen.clear()
                 if self.shows_progress:
                     self.screen.say(f"{self.counts.outcome()} {self._where_the_log_is()}")
+                if self.has_run and not self.workflow.output_settings.quiet:
+                    rules = {kind.rule for kind, _ in self.counts.done.values()}
+                    self._say(self.result(rules).splitlines())
         super().close()
 
     def _take(self, record: Any) -> None:
@@ -85,6 +91,7 @@ class Follower(logging.Handler):
                 self._pass_on(record)
 
     def _begin(self) -> None:
+        self.has_run = True
         if self.replaces_snakemake and not self.workflow.output_settings.quiet:
             self.shows_progress = True
             self.screen.say(f"Study {self.work.plan.study.study}. {self._where_the_log_is()}")
@@ -127,6 +134,7 @@ class Follower(logging.Handler):
 
     def _pass_on(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
+        self.has_run |= text.startswith(_NOTHING_TO_DO)
         if "CalledProcessError" in text and (ended := _EXIT.search(text)):
             # This quotes the job's whole description. Its cause follows, from the job's log.
             number = int(ended[2] or int(ended[1]) - 128)

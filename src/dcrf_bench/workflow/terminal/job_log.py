@@ -1,4 +1,4 @@
-"""Reading what a job has printed, and choosing what the terminal repeats of it."""
+"""This module reads what a job has printed, and chooses what the terminal repeats of it."""
 
 import os
 import re
@@ -42,7 +42,7 @@ def read(path: Path | None, last_bytes: int | None = None) -> str:
 
 
 class Notices:
-    """Gives each remark and each cause of a failure once, however many jobs have it."""
+    """This gives each remark and each cause of a failure once, however many jobs have it."""
 
     def __init__(self) -> None:
         self.remarks: set[str] = set()

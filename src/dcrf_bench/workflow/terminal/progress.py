@@ -1,16 +1,17 @@
-"""Which of a study's jobs are done, running and waiting, and the time that they have left."""
+"""This module counts a study's jobs, and estimates the time that they have left."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from dcrf_bench.workflow.terminal import job_log
 from dcrf_bench.workflow.terminal.workload import JobKind
 
-UNMEASURED_SECONDS = 10.0  # for a rule none of whose jobs has ended
+UNMEASURED_SECONDS = 1.0  # for a rule none of whose jobs has ended
 
 
 class Snapshot(NamedTuple):
@@ -45,7 +46,7 @@ class StartedJob:
 
 
 class JobCounts:
-    """Keeps the state of each job, under the number that Snakemake gave it."""
+    """This keeps the state of each job, under the number that Snakemake gave it."""
 
     def __init__(self) -> None:
         self.began = time.monotonic()
@@ -98,21 +99,23 @@ def seconds_left(
     waiting: list[JobKind],
     places: int,
 ) -> float | None:
-    """Estimate the time left, once a training has been timed, since those take most of it."""
+    """Estimate the time left, once a training has been timed, since those take most of it.
+
+    It goes by medians, because the first jobs also wait for libraries to load and to compile.
+    """
     told = [(job.kind, job.seconds + job.seconds_left) for job in running if job.seconds_left]
-    seconds: dict[object, float] = defaultdict(float)
-    sizes: dict[object, int] = defaultdict(int)
+    paces: dict[object, list[float]] = defaultdict(list)
     for kind, taken in [*done, *told]:
         for group in _groups(kind):
-            seconds[group] += taken
-            sizes[group] += kind.size
+            paces[group].append(taken / kind.size)
+    usual = {group: median_low(paces[group]) for group in paces}
 
     def expected(kind: JobKind) -> float:
-        group = next((group for group in _groups(kind) if group in sizes), None)
-        return kind.size * seconds[group] / sizes[group] if group else UNMEASURED_SECONDS
+        group = next((group for group in _groups(kind) if group in usual), None)
+        return kind.size * usual[group] if group else UNMEASURED_SECONDS
 
-    trainings = (c for c in [*waiting, *(job.kind for job in running)] if c.rule == "train")
-    if any(kind.size > 1 and _groups(kind)[-1] not in sizes for kind in trainings):
+    trainings = (k for k in [*waiting, *(job.kind for job in running)] if k.rule == "train")
+    if any(kind.size > 1 and _groups(kind)[-1] not in usual for kind in trainings):
         return None
     left = [job.seconds_left or max(expected(job.kind) - job.seconds, 0) for job in running]
     left += map(expected, waiting)

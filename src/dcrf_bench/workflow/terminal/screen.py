@@ -1,4 +1,4 @@
-"""Showing progress: a few lines that are drawn again in place, or a plain line now and then."""
+"""Progress shows as a few lines that are drawn again in place, or as a plain line now and then."""
 
 import time
 from typing import TextIO

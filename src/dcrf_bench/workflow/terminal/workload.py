@@ -1,4 +1,4 @@
-"""The work that a study has left, with what cannot be planned before a check or a search ends."""
+"""This module lists a study's work, and guesses at the jobs that cannot be planned yet."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ class RemainingWork:
         self.backlog = backlog
         self._planned: set[str] = set()
         self._expected = cache(self._expect)
-        self._variants = cache(lambda name: [each.settings for each in plan.study.variants(name)])
+        self._variants = cache(lambda name: [each.settings for each in plan.declared(name)])
 
     def files_to_make(self, experiment: str) -> list[Path]:
         """Return what an experiment lacks, and count it as planned. It raises while that waits."""

@@ -1,4 +1,4 @@
-"""Forking jobs from processes that have already imported the large libraries.
+"""Jobs are forked from processes that have already imported the large libraries.
 
 Each job is still a process of its own, which starts from the same state and ends with the job.
 So a crash, or whatever a user's model changes, reaches no other job.

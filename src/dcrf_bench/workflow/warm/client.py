@@ -32,7 +32,8 @@ def run_in_a_fork(rule: str, description: str) -> int | None:
         try:
             server.connect(f"{os.environ[VARIABLE]}/{group}")
             socket.send_fds(server, [STARTED], [sys.stdout.fileno(), sys.stderr.fileno()])
-            server.sendall(marshal.dumps((rule, description, dict(os.environ))))
+            folder = os.getcwd()  # noqa: PTH109 (pathlib is slow to import)
+            server.sendall(marshal.dumps((rule, description, folder, dict(os.environ))))
             if server.recv(1) != STARTED:
                 return None
         except OSError:

@@ -1,6 +1,7 @@
-"""What each warm process imports. A job imports whatever else it needs, at its own cost.
+"""These functions import what each warm process holds.
 
-Nothing here may start a thread, use a GPU, or run a user's code.
+A job imports whatever else it needs, at its own cost. Nothing here may start a thread, use a GPU,
+or run a user's code.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The warm processes, one for each group of rules. They run no job themselves."""
+"""There is a warm process for each group of rules. It forks jobs, and runs none itself."""
 
 import ctypes
 import gc
@@ -67,9 +67,11 @@ def _attend(client: socket.socket, listener: socket.socket) -> None:
     listener.close()
     outputs = socket.recv_fds(client, 1, 2)[1]
     with client.makefile("rb") as request:
-        rule, description, environment = marshal.load(request)
+        rule, description, folder, environment = marshal.load(request)
     for descriptor, stream in zip(outputs, (sys.stdout, sys.stderr), strict=True):
         os.dup2(descriptor, stream.fileno())
+    sys.stdout = os.fdopen(sys.stdout.fileno(), "w", closefd=False)  # it may not seek as ours did
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     client.sendall(STARTED)
