@@ -116,6 +116,7 @@ def test_several_pitches_have_mir_evals_numbers_in_rows_or_in_columns(step):
     for name in (
         "a.txt",
         save("wide.csv", wide, "time;S;A;T;B\n", ";"),
+        save("turned.csv", [["x", *row[::-1]] for row in wide], "take,B,T,A,S,time\n", ","),
         save("long.csv", long, "time,voice,hz\n", ","),
     ):
         assert list(first_row(name).values()) == pytest.approx(expected), name
@@ -189,6 +190,7 @@ def test_two_folders_are_compared_on_the_clips_that_both_have_and_the_rest_are_n
         ("ms.txt --truth truth.txt", "set --units to ms"),
         ("truth.txt --truth ms.txt", "set --truth-units to ms"),
         ("chords.txt --truth truth.txt", "several pitches at once"),
+        ("slip.txt --truth chords.txt", "line 301: time is 'soon'"),
         ("truth.txt --truth truth.txt --kind notes", "holds F0"),
         ("gone --truth truth.txt", "no file gone"),
         ("answers --truth labels", "could go with"),
@@ -200,6 +202,7 @@ def test_what_could_give_a_wrong_number_or_lose_a_file_is_refused(words, cause):
     for name in ("truth.txt", "answers/a.txt", "labels/a_notesA1.txt", "labels/a_notesA2.txt"):
         save(name, melody(0))
     save("ms.txt", melody(0) * [1000, 1]), save("chords.txt", chords(0, 0.01))
+    save("slip.txt", [*chords(0, 0.01), ["soon", 220]])
     with pytest.raises(SystemExit, match=cause):
         main(["score", *words.split()])
 

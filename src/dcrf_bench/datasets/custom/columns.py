@@ -122,20 +122,26 @@ def plain_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
 def multipitch_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
     """Read evenly spaced rows that have a time and then any number of pitches, as MIREX's have."""
     rows = split_rows(path, lines, _separator(lines))
-    headers = [rows.pop(line) for line in list(rows) if not is_number(rows[line][0])]
-    width = max((1 + n for row in rows.values() for n, cell in enumerate(row) if cell), default=0)
-    if len(rows) < 2 or width == 2 or any(_find_columns(path, "header", row) for row in headers):
+    headers = [rows.pop(line) for line in list(rows) if not any(map(is_number, rows[line]))]
+    if len(rows) < 2 or any(_find_columns(path, "header", row) for row in headers):
         return None
-    filled = pick(rows, range(max(width, 2)))
-    cells = {n: ["0" if MISSING.fullmatch(c) else c for c in row] for n, row in filled.items()}
-    try:
-        times, *pitches = np.array(Cells(path, ("pitch",) * max(width, 2), cells).numbers())
-    except InputError:
+    named = {n: len(name) for row in headers[-1:] for n, name in enumerate(row) if _meaning(name)}
+    time = max(named, key=named.__getitem__, default=0)  # "T" may be the tenor
+    places = sorted(
+        {n for row in rows.values() for n, c in enumerate(row) if is_number(c)} - {time}
+    )
+    if len(places) < 2 and any(any(row[1:]) for row in rows.values()):
         return None
-    steps, sizes = np.diff(times), np.abs(pitches)
+    rows = pick(rows, [time, *(places or [1])])
+    loose = [[float(c.replace(",", ".")) if is_number(c) else 0 for c in r] for r in rows.values()]
+    steps, sizes = np.diff(np.sort(np.array(loose)[:, 0])), np.abs(loose)[:, 1:]
     even = np.mean(np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)) > 0.8
     if not even or np.median(steps) > LONGEST_F0_STEP or (sizes[sizes > 0] < LOWEST_HZ).any():
         return None
+    cells = {
+        n: [t, *("0" if MISSING.fullmatch(c) else c for c in r)] for n, (t, *r) in rows.items()
+    }
+    times, *pitches = Cells(path, ("time", *["pitch"] * sizes.shape[1]), cells).numbers()
     numbers = np.vstack([np.c_[list(rows), times, each] for each in pitches])
     reading = _reading(path, {}, {0: Meaning("start"), 1: Meaning("pitch")})
     return reading._replace(source="several pitches", guessed=True, numbers=numbers)

@@ -120,8 +120,10 @@ def read_manifest(
             name = voice if take == 1 else f"{voice} ({take})"
             audio = listed_path(manifest.parent, cells["audio"])
             annotation = None if unlabelled else listed_path(manifest.parent, cells["annotation"])
-            hints = Hints(*(cells.get(column, "") for column in HINTS))
-            rows.append(Row(where, voice, name, tune, audio, annotation, hints))
+            layout, units, track = (cells.get(column, "") for column in HINTS)
+            rows.append(
+                Row(where, voice, name, tune, audio, annotation, Hints(layout, units, track))
+            )
     for song, rows in songs.items():
         with findings.attempt(f"{rows[0].where}: song {song!r} "):
             if len({row.tune for row in rows} - {""}) > 1:
