@@ -56,7 +56,7 @@ def test_the_layer_can_be_packed_and_used_alone(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
     assert {path.name for path in (tmp_path / "dcrf_bench").iterdir()} == {"__init__.py", "crf"}
     metadata = next(tmp_path.glob("*.dist-info/METADATA")).read_text(encoding="utf-8")
-    assert re.findall(r"Requires-Dist: (\w+)>=", metadata) == ["numba", "numpy", "torch"]
+    assert re.findall(r"Requires-Dist: (\w+)>=[\d.]+\n", metadata) == ["numba", "numpy", "torch"]
     use = "import dcrf_bench.crf.cpu, dcrf_bench.crf as crf; print(crf.__file__)"
     found = subprocess.check_output([sys.executable, "-c", use], cwd=tmp_path, text=True)
     assert Path(found).is_relative_to(tmp_path)

@@ -48,6 +48,10 @@ KINDS = {
     "matrix": lambda weights: weights,
     "band": lambda weights: Band(weights[0, :27], weights[1, 0]),
     "arcs": lambda weights: Arcs(*(weights > 0.5).nonzero().T, weights[weights > 0.5]),
+    "band by move": lambda weights: Band(
+        weights[0, :27] * torch.linspace(0, 1, 11 * 79).view(11, 79, 1)
+    ),
+    "graphs": lambda weights: [KINDS["arcs"](weights.roll(item, 0)) for item in range(11)],
     "by item": lambda weights: weights * torch.arange(11).view(11, 1, 1, 1) / 9,
     "by move": lambda weights: weights * torch.linspace(0, 1, 11 * 79).view(11, 79, 1, 1),
 }
@@ -171,10 +175,10 @@ def test_a_read_only_install_compiles_once_for_all_and_again_after_an_edit(tmp_p
 def test_the_first_call_of_a_process_may_come_from_many_threads():
     script = """
 import sys, numpy as np, torch
-from dcrf_bench.crf.cpu import terms, threads
+from dcrf_bench.crf.cpu import log_domain, threads
 torch.set_num_threads(8)
 sys.setswitchinterval(1e-5)
-threads.run([lambda: terms.packed(np.eye(2), 128)] * 8, 8)
+threads.run([lambda: log_domain.packed(np.eye(2), 128)] * 8, 8)
 print("done")
 """
     assert run_python(script) == ["done"]

@@ -7,21 +7,21 @@ import torch
 
 from dcrf_bench.crf import regimes, soft_viterbi
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.contract.assertions import assert_matches
+from dcrf_bench.crf.contract.cases import assert_matches
 from dcrf_bench.crf.contract.oracle import enumeration, recursion
-from dcrf_bench.crf.cpu import dense_plan
+from dcrf_bench.crf.cpu.plan import DensePlan
 
 
 @pytest.fixture
 def arithmetic(monkeypatch):
     """The type of the product in each sweep that is started, or "log"."""
-    started, steps = [], dense_plan.DensePlan.steps
+    started, steps = [], DensePlan.steps
 
     def watched(plan, reverse, rescaling):
         started.append(rescaling.dtype if rescaling else "log")
         return steps(plan, reverse, rescaling)
 
-    monkeypatch.setattr(dense_plan.DensePlan, "steps", watched)
+    monkeypatch.setattr(DensePlan, "steps", watched)
     return started
 
 

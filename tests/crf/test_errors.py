@@ -9,6 +9,7 @@ from dcrf_bench.crf import (
     DCRF,
     Arcs,
     Band,
+    Durations,
     best_paths,
     entropy,
     nll,
@@ -19,6 +20,7 @@ from dcrf_bench.crf import (
 from dcrf_bench.crf.backends import use_backend
 from dcrf_bench.crf.contract.inputs import FUNCTIONS, nll_of_zeros
 
+LOOP = Arcs([0], [0], torch.zeros(1))
 every_function = pytest.mark.parametrize("function", FUNCTIONS)
 
 
@@ -56,6 +58,22 @@ every_function = pytest.mark.parametrize("function", FUNCTIONS)
         ({"transitions": Arcs([0.0], [1], torch.zeros(1))}, "sources must be integers"),
         ({"transitions": Arcs([0], [1, 2], torch.zeros(1))}, r"targets must have shape \(1,\)"),
         ({"end": torch.zeros(1)}, r"end must have shape \(3,\)"),
+        ({"start": torch.zeros(3, 3)}, r"start must have shape \(2, 3\)"),
+        ({"start": torch.tensor([[0.0] * 3, [math.nan] * 3])}, "item 1 has a NaN"),
+        ({"transitions": [LOOP]}, "graphs for 1 items, but scores for 2"),
+        ({"transitions": [LOOP, torch.eye(3)]}, "item 1: its graph must be Arcs, got torch.Tensor"),
+        ({"transitions": [LOOP, Arcs([0, 1], [0, 3], torch.zeros(2))]}, "item 1: arc 1 leads from"),
+        (
+            {"transitions": [LOOP, Arcs([1, 1], [0, 0], torch.zeros(2))]},
+            "item 1: arcs 0 and 1 both",
+        ),
+        ({"transitions": [LOOP, Arcs([0], [0, 1], torch.zeros(1))]}, "item 1: targets must have"),
+        ({"transitions": [LOOP, Arcs([0], [0], torch.zeros(1) / 0)]}, "arcs of batch item 1"),
+        ({"transitions": [LOOP, Arcs([0], [1], torch.zeros(1))]}, "item 1 has no legal path"),
+        ({"transitions": [LOOP, Arcs([], [], torch.zeros(0))]}, "item 1 has no legal path"),
+        ({"transitions": Band(torch.zeros(2, 4, 3))}, r"must have shape \(2, 3, 3\), with 1"),
+        ({"transitions": Band(torch.zeros(2, 3))}, r"or \(batch, frames - 1, 2w \+ 1\), got"),
+        ({"transitions": Band(torch.tensor([0, math.inf]).view(2, 1, 1))}, "batch item 1 takes"),
     ],
 )
 def test_bad_arguments(function, change, message):
@@ -127,6 +145,9 @@ def test_states_in_numpy_are_refused_by_name():
     [
         (lambda x: DCRF(4, initial=Band(torch.zeros(1)))(x), r"must be \(batch, frames, 4\), got"),
         (lambda x: Arcs([0, 0], [1, 1], torch.zeros(2)).dense(2), "list each move once"),
+        (lambda x: Durations(torch.eye(3), torch.zeros(3)), r"must be \(states, longest\), got"),
+        (lambda x: Durations(torch.eye(2), torch.zeros(3, 5)), r"must have shape \(3, 3\), got"),
+        (lambda x: Durations(torch.eye(4), torch.eye(4)).expand(x), r"\(batch, frames, 4\), got"),
         (lambda x: Band(torch.zeros(4)).dense(3), "an odd number"),
         (lambda x: soft_viterbi(x, torch.eye(3), [4, 2]), "gamma must be a number, got list"),
         (lambda x: sample(x, torch.eye(3), 2, generator=0), r"must be a torch\.Generator"),

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -32,6 +33,9 @@ def drawn(seed):
     dense = {"rows": torch.randn(extra, states), "columns": torch.randn(states - extra, extra)}
     band = Band(weights, rng.choice([-math.inf, -3.0 * size, 2.0]), **dense)
     scores = size * torch.randn(rng.choice([1, 4, 7]), 9, states).double()
+    if seed >= 40:
+        moves = rng.choice([1, len(scores)]), rng.choice([1, 8, 8]), len(weights)
+        return scores, replace(band, weights=weights + torch.randn(moves))
     if seed % 2:
         return scores, band
     matrix = band.dense(states).masked_fill(
@@ -41,7 +45,7 @@ def drawn(seed):
     return scores, Arcs(*ends, matrix[tuple(ends)])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(56))
 def test_equals_the_matrix(backend, seed):
     scores, transitions = drawn(seed)
     leaves = scores.requires_grad_(), transitions.weights.requires_grad_()
@@ -56,6 +60,27 @@ def test_equals_the_matrix(backend, seed):
     assert_close(
         results(transitions), results(transitions.dense(scores.shape[2])), rtol=1e-8, atol=1e-8
     )
+
+
+def test_graphs_of_many_sizes_give_what_each_gives_alone():
+    graphs = [drawn(seed)[1] for seed in range(0, 18, 2)]
+    sizes = [int(graph.sources.max()) + 1 for graph in graphs]
+    scores, lengths = torch.randn(9, 30, max(sizes)).double(), torch.randint(2, 31, (9,)).tolist()
+    start = (torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]).log()
+    leaves, weights = [graph.weights.requires_grad_() for graph in graphs], torch.randn_like(scores)
+    theta = soft_viterbi(scores, graphs, lengths=lengths, start=start)
+    gradients = torch.autograd.grad(theta, leaves, weights)
+    for item, graph in enumerate(graphs):
+        own = slice(item, item + 1), slice(lengths[item]), slice(sizes[item])
+        assert_close(theta[own], alone := soft_viterbi(scores[own], graph))
+        assert_close(gradients[item], torch.autograd.grad(alone, graph.weights, weights[own])[0])
+
+
+@pytest.mark.parametrize("states", [1, 3, slots.LANES])
+def test_the_shortcut_to_the_best_path_rounds_as_the_general_path_does(states):
+    inputs = torch.randint(5, (40, 30, states)) / 10, torch.randint(5, (states, states)) / 10
+    lengths = torch.randint(1, 31, (40,))
+    assert torch.equal(viterbi(*inputs, lengths), best_paths(*inputs, 1, lengths)[0][0])
 
 
 def test_a_band_is_indexed_by_the_move():
@@ -142,6 +167,8 @@ def test_a_band_and_a_rest_as_arcs_fill_their_slots():
             {"weight", "rows", "columns"},
         ),
         (Arcs([0, 1, 1, 3], [1, 0, 1, 3], torch.randn(4)), {"weight"}),
+        ([Arcs([0], [0], torch.randn(1)), Arcs([1, 1, 2], [1, 2, 1], torch.randn(3))], {"weight"}),
+        (Band(torch.randn(2, 4, 3)), {"weight"}),
         (torch.randn(1, 4, 4, 4), {"weight"}),
     ],
 )

@@ -10,6 +10,7 @@ from dcrf_bench.crf import DCRF, Arcs, Band
 from dcrf_bench.crf.contract import examples
 
 KINDS = [examples.matrix, examples.by_item_and_frame, examples.band_with_a_rest, examples.arcs]
+KINDS += [examples.arcs_by_item, examples.band_by_item_and_frame]
 
 
 class Calls(TorchDispatchMode):
@@ -65,8 +66,19 @@ def everything(scores, transitions, labels, lengths):
         lambda weights, scores: Band(weights[:3], -2.0),
         lambda w, scores: Band(w[:3], w[3], rows=w[None, 4:8], columns=w[8:11, None]),
         lambda weights, scores: Arcs(torch.arange(8) // 2, torch.arange(8) % 4, weights[:8]),
+        lambda weights, scores: Band(weights[:3] * scores[:, 1:, :3], -2.0),
+        lambda w, _: [Arcs(torch.arange(4), torch.arange(4), own) for own in w[:12].split(4)],
     ],
-    ids=["matrix", "varying", "closed band", "band", "band and rest", "arcs"],
+    ids=[
+        "matrix",
+        "varying",
+        "closed band",
+        "band",
+        "band and rest",
+        "arcs",
+        "varying band",
+        "graphs",
+    ],
 )
 def test_one_compiled_graph_serves_every_length(made):
     def model(scores, weights, labels, lengths):

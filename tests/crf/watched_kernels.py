@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from dcrf_bench.benchmarks.check_gpu import start_interpreter
-from dcrf_bench.crf.contract.assertions import assert_matches
+from dcrf_bench.crf.contract.cases import assert_matches
 from dcrf_bench.crf.contract.oracle import recursion
 
 start_interpreter()

@@ -16,7 +16,6 @@ from dcrf_bench.crf import Arcs, Band, regimes
 from dcrf_bench.crf.backends import MODULES
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.protocol import Direction
-from dcrf_bench.crf.transitions import Transitions
 
 
 class Work(StrEnum):
@@ -25,6 +24,9 @@ class Work(StrEnum):
     VITERBI = "Viterbi"
     STEP = "training step"
     STREAM = "Stream"
+    ENTROPY = "entropy"
+    CTC = "CTC"
+    DURATIONS = "Durations"
 
     @property
     def heading(self) -> str:
@@ -37,8 +39,12 @@ _HEADINGS = {
     Work.VITERBI: "Hard Viterbi",
     Work.STEP: "dCRF-T training step, one thread",
     Work.STREAM: "Θ at a lag of 10, one frame a call",
+    Work.ENTROPY: "Entropy, forward and backward",
+    Work.CTC: "CTC with 90 labels, from new graphs to the gradient",
+    Work.DURATIONS: "Soft score with `Durations` up to 50, forward and backward",
 }
-LAG, WINDOW = 10, 50  # frames
+LAG, WINDOW, LONGEST = 10, 50, 50  # frames
+LABELS_A_FRAME = 90 / 600
 
 
 class Kind(StrEnum):
@@ -46,6 +52,7 @@ class Kind(StrEnum):
     BAND = "Band of ±24, outside finite"
     CLOSED_BAND = "Band of ±24, outside −inf"
     BAND_AND_REST = "Band of ±24 and a rest"
+    VARYING_BAND = "Band of ±24 by item and frame"
     ARCS = "5 arcs a state"
     BY_FRAME = "transitions by frame"
     # These two have next to no moves, so they show what the states alone cost.
@@ -85,21 +92,24 @@ class Case:
 SPREAD = 15.0
 NOTE_FRAMES = 25
 REST_COST = 5.0
-_REACHES = {Kind.BAND: 24, Kind.CLOSED_BAND: 24, Kind.BAND_AND_REST: 24, Kind.BARE_BAND: 0}
+_REACHES = dict.fromkeys([Kind.BAND, Kind.CLOSED_BAND, Kind.BAND_AND_REST, Kind.VARYING_BAND], 24)
+_REACHES[Kind.BARE_BAND] = 0
 _ARCS_A_STATE = {Kind.ARCS: 5, Kind.LOOPS: 1}
 
 
 @dataclass(frozen=True)
 class Problem:
     scores: np.ndarray  # float32 (batch, frames, states)
-    transitions: np.ndarray  # float32: a matrix as [from, to], one for each move, or weights
+    # Float32: a matrix as [from, to], one for each move, or weights. With durations, the scores of
+    # each state's lengths follow its row of the matrix.
+    transitions: np.ndarray
     labels: np.ndarray  # int64 (batch, frames)
     weights: np.ndarray  # the gradient that reaches Θ; a constant one would give gradients of 0
     gamma: float
     kind: Kind = Kind.DENSE
     arcs: np.ndarray | None = None  # sources and targets
 
-    def of_kind(self, weights: torch.Tensor) -> Transitions:
+    def of_kind(self, weights: torch.Tensor) -> torch.Tensor | Band | Arcs:
         """Return the transitions as the layer takes them, given their numbers as a tensor."""
         if self.arcs is not None:
             return Arcs(torch.from_numpy(self.arcs[0]), torch.from_numpy(self.arcs[1]), weights)
@@ -109,6 +119,11 @@ class Problem:
         if self.kind in _REACHES:
             return Band(weights, -math.inf if self.kind is Kind.CLOSED_BAND else -SPREAD)
         return weights
+
+    @property
+    def transcripts(self) -> np.ndarray:
+        """Return the labels for CTC, in which state 0 is the blank."""
+        return 1 + self.labels[:, : max(1, round(self.scores.shape[1] * LABELS_A_FRAME))]
 
     def matrix(self, weights: torch.Tensor | None = None) -> torch.Tensor:
         found = self.of_kind(torch.tensor(self.transitions) if weights is None else weights)
@@ -132,6 +147,8 @@ def make_problem(case: Case) -> Problem:
         )
     elif case.kind is Kind.BY_FRAME:
         transitions = rng.standard_normal((case.batch, case.frames - 1, case.states, case.states))
+    elif case.work is Work.DURATIONS:
+        transitions = rng.standard_normal((case.states, case.states + LONGEST))
     elif case.noise:
         transitions = rng.standard_normal((case.states, case.states))
     else:
@@ -142,8 +159,15 @@ def make_problem(case: Case) -> Problem:
     if (reach := _REACHES.get(case.kind)) is not None:
         reach = min(reach, case.states - 1)
         transitions = np.concatenate([transitions[reach:0:-1, 0], transitions[0, : reach + 1]])
-    weights = rng.standard_normal(shape if case.work is Work.THETA else 0, dtype=np.float32)
+    if case.kind is Kind.VARYING_BAND:
+        transitions = transitions + rng.standard_normal((case.batch, case.frames - 1, 1)) * (
+            transitions < 0  # each frame makes all changes of note likelier or less so
+        )
+    needs_weights = case.work in (Work.THETA, Work.ENTROPY)
+    weights = rng.standard_normal(shape if needs_weights else 0, dtype=np.float32)
     labels = pitches[items, notes]
+    if case.work is Work.CTC:
+        labels = rng.integers(case.states - 1, size=shape[:2])
     return Problem(
         scores, transitions.astype(np.float32), labels, weights, case.gamma, case.kind, arcs
     )
@@ -173,7 +197,7 @@ def regime_of(case: Case, problem: Problem, backend: str) -> str:
         small = import_module(MODULES[backend]).small
         if small.is_small(problem.scores.shape, problem.transitions.shape):
             return "rescaled float64"
-    if case.kind is not Kind.DENSE:
+    if case.kind is not Kind.DENSE or case.work in (Work.CTC, Work.DURATIONS):
         return (
             "by vector" if backend == "numba" and case.kind is not Kind.BY_FRAME else "log domain"
         )

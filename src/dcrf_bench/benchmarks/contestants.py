@@ -3,7 +3,8 @@
 Whatever the function does before it returns is not timed. The call returns what the work asks for:
 
 - Θ: `theta`, and the gradients of `(weights * Θ).sum()` as `to_scores` and `to_transitions`.
-- NLL: `loss`, summed over the batch, and its gradients under the same two names.
+- NLL, entropy and durations: `loss`, summed over the batch, and its gradients under the same names.
+- CTC: `loss` of the scores' log-softmax, and `to_scores`.
 - Viterbi: `paths`.
 - A stream: `theta` of the frames whose answers a window of `WINDOW` frames also gives exactly.
 - A training step: `loss`, and the gradients `to_front_end` and `to_transitions`.
@@ -37,7 +38,7 @@ _INFERENCE = Work.THETA, Work.NLL, Work.VITERBI
 
 OURS = Contestant(
     "dcrf-bench",
-    _entries("ours:", *_INFERENCE, Work.STREAM) | _entries("training_step:our_", Work.STEP),
+    _entries("ours:", *set(Work) - {Work.STEP}) | _entries("training_step:our_", Work.STEP),
     kinds=tuple(Kind),
 )
 ALGORITHM_1 = Contestant(
@@ -71,6 +72,15 @@ SCATTER = Contestant(
 PYTORCH_STRUCT = Contestant(
     "pytorch-struct", _entries("peers:pytorch_struct_", Work.NLL), kinds=(Kind.BY_FRAME,)
 )
+TORCH_CTC = Contestant("torch's ctc_loss", _entries("peers:torch_", Work.CTC))
+SEGMENTS = Contestant("a loop over segments", _entries("peers:segments_", Work.DURATIONS))
+FIXED_BAND = Contestant(
+    "our fixed Band", _entries("ours:fixed_", Work.THETA), kinds=(Kind.VARYING_BAND,), answers=False
+)
+OUR_THETA = Contestant("our Θ", {Work.ENTROPY: OURS.entries[Work.THETA]}, answers=False)
 
 PLOTTED = OURS, ALGORITHM_1, DYNAMAX, PYTORCH_CRF, LIBROSA, PRODUCTS
-CONTESTANTS = *PLOTTED, DENSE_PATH, WINDOWS, TORBI, SCATTER, PYTORCH_STRUCT
+CONTESTANTS = (
+    *(*PLOTTED, DENSE_PATH, WINDOWS, TORBI, SCATTER, PYTORCH_STRUCT),
+    *(TORCH_CTC, SEGMENTS, FIXED_BAND, OUR_THETA),
+)

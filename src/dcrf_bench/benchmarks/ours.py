@@ -1,5 +1,6 @@
 """These contestants are the layer itself, through its public functions and with all checks."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from dcrf_bench import crf
 from dcrf_bench.benchmarks.cases import LAG, WINDOW, Kind, Problem
+from dcrf_bench.crf.graph import forget_graphs
 
 Call = Callable[[], Mapping[str, Any]]
 
@@ -50,6 +52,56 @@ def nll(problem: Problem, device: torch.device, layer: Callable[..., Tensor] = c
         return {"loss": loss.detach(), "to_scores": to_scores, "to_transitions": to_transitions}
 
     return call
+
+
+def entropy(problem: Problem, device: torch.device) -> Call:
+    return nll(problem, device, lambda scores, transitions, _: crf.entropy(scores, transitions))
+
+
+def _with_durations(scores: Tensor, transitions: Tensor, length_scores: Tensor) -> Tensor:
+    return crf.soft_score(**crf.Durations(transitions, length_scores).expand(scores))
+
+
+def durations(
+    problem: Problem, device: torch.device, layer: Callable[..., Tensor] = _with_durations
+) -> Call:
+    states = [problem.scores.shape[2]]
+    return nll(
+        problem, device, lambda scores, both, _: layer(scores, *both.tensor_split(states, 1))
+    )
+
+
+def _ctc_by_graphs(log_probs: Tensor, transcripts: Tensor) -> Tensor:
+    """Build each item's graph inside the timed call, as a new batch would need."""
+    forget_graphs()
+    tokens = transcripts.new_zeros(len(transcripts), 2 * transcripts.shape[1] + 1)
+    tokens[:, 1::2] = transcripts
+    states, graphs = torch.arange(tokens.shape[1], device=tokens.device), []
+    for own in tokens:
+        skips = states[:-2][own[:-2] != own[2:]]
+        sources = torch.cat([states, states[:-1], skips])
+        targets = torch.cat([states, states[1:], skips + 2])
+        graphs.append(crf.Arcs(sources, targets, log_probs.new_zeros(len(sources))))
+    start = torch.where(states < 2, 0.0, -math.inf)
+    scores = log_probs.gather(2, tokens[:, None].expand(-1, log_probs.shape[1], -1))
+    return -crf.soft_score(scores, graphs, start=start, end=start.flip(0))
+
+
+def ctc(
+    problem: Problem, device: torch.device, layer: Callable[..., Tensor] = _ctc_by_graphs
+) -> Call:
+    (scores, _), transcripts = leaves(problem, device), torch.tensor(problem.transcripts).to(device)
+
+    def call() -> dict[str, Tensor]:
+        loss = layer(scores.log_softmax(2), transcripts).sum()
+        return {"loss": loss.detach(), "to_scores": torch.autograd.grad(loss, scores)[0]}
+
+    return call
+
+
+def fixed_theta(problem: Problem, device: torch.device) -> Call:
+    """Give the layer the mean of a band that varies."""
+    return theta(replace(problem, transitions=problem.transitions.mean((0, 1))), device)
 
 
 def viterbi(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dcrf_bench.benchmarks import targets
 from dcrf_bench.benchmarks.cases import Case, Work
-from dcrf_bench.benchmarks.contestants import OURS, PRODUCTS
+from dcrf_bench.benchmarks.contestants import CONTESTANTS, OURS
 from dcrf_bench.benchmarks.record import Measurement, Run
 from dcrf_bench.benchmarks.targets import Target
 
@@ -200,8 +200,8 @@ def losses_in_memory(run: Run) -> list[str]:
 
 def _sides(run: Run, case: Case) -> tuple[Measurement | None, list[Measurement]]:
     timed = run.timed(case)
-    timed.pop(PRODUCTS.name, None)  # a yardstick computes no CRF
-    return timed.pop(OURS.name, None), list(timed.values())
+    yardsticks = {each.name for each in CONTESTANTS if not each.answers}
+    return timed.pop(OURS.name, None), [timed[name] for name in timed if name not in yardsticks]
 
 
 def number(value: float) -> str:

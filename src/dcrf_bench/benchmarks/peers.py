@@ -83,6 +83,34 @@ def scatter_nll(problem: Problem, device: torch.device) -> Call:
     return ours.nll(problem, device, loss)
 
 
+def torch_ctc(problem: Problem, device: torch.device) -> Call:
+    (batch, frames, _), labels = problem.scores.shape, problem.transcripts.shape[1]
+    lengths = torch.full((batch,), frames), torch.full((batch,), labels)
+
+    def loss(log_probs: Tensor, transcripts: Tensor) -> Tensor:
+        inputs = log_probs.transpose(0, 1), transcripts, *lengths
+        return torch.nn.functional.ctc_loss(*inputs, reduction="none")
+
+    return ours.ctc(problem, device, loss)
+
+
+def segments_durations(problem: Problem, device: torch.device) -> Call:
+    """Run the semi-Markov forward algorithm as a loop under autograd."""
+
+    def soft_score(scores: Tensor, transitions: Tensor, length_scores: Tensor) -> Tensor:
+        # The paths whose last segment has lasted 1, 2 and more frames, without its length's score.
+        running = scores.new_empty(len(scores), scores.shape[2], 0)
+        entering, longest = torch.zeros_like(scores[:, 0]), length_scores.shape[1]
+        for frame in scores.unbind(1):
+            running = torch.cat([entering[..., None], running[..., : longest - 1]], 2)
+            running = running + frame[..., None]
+            ended = (running + length_scores[:, : running.shape[2]]).logsumexp(2)
+            entering = (ended[..., None] + transitions).logsumexp(1)
+        return ended.logsumexp(1)
+
+    return ours.durations(problem, device, soft_score)
+
+
 def _pytorch_crf(problem: Problem, device: torch.device) -> tuple[Any, Tensor]:
     """Return its layer, with start and end scores of 0, and the scores with frames first."""
     from torchcrf import CRF

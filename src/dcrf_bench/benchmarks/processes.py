@@ -144,7 +144,7 @@ def _opening(problem: Problem) -> Problem:
         for name in ("scores", "labels", "weights")
         if (array := getattr(problem, name)).size
     }
-    if problem.transitions.ndim == 4:
+    if problem.transitions.ndim > 2:
         parts["transitions"] = problem.transitions[:, : _PRIMING_FRAMES - 1].copy()
     return replace(problem, **parts)
 

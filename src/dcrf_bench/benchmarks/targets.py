@@ -8,13 +8,17 @@ from dcrf_bench.benchmarks.contestants import (
     ALGORITHM_1,
     DENSE_PATH,
     DYNAMAX,
+    FIXED_BAND,
     LIBROSA,
+    OUR_THETA,
     OURS,
     PRODUCTS,
     PYTORCH_CRF,
     PYTORCH_STRUCT,
     SCATTER,
+    SEGMENTS,
     TORBI,
+    TORCH_CTC,
     WINDOWS,
     Contestant,
 )
@@ -70,6 +74,13 @@ TARGETS = (
         {"cpu": 2},
     ),
     Target(Case(Work.STREAM, 1, 500, 360, kind=Kind.BAND), (WINDOWS,), {"cpu": 3}),
+    Target(Case(Work.CTC, 16, 600, 32, noise=True), (TORCH_CTC,), {"cpu": 2.5}),
+    *(
+        Target(Case(Work.THETA, *size, kind=Kind.VARYING_BAND), (FIXED_BAND,), {"cpu": 1 / 1.5})
+        for size in (PITCH, (8, 500, 360))
+    ),
+    Target(Case(Work.ENTROPY, *USUAL), (OUR_THETA,), {"cpu": 1 / 3}),
+    Target(Case(Work.DURATIONS, 4, 500, 88, noise=True), (SEGMENTS,), {}),
 )
 LINEAR = tuple(Case(work, *USUAL) for work in (Work.THETA, Work.NLL, Work.VITERBI))
 

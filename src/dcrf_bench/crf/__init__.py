@@ -1,5 +1,6 @@
-"""Exact linear-chain CRF inference for PyTorch, differentiable in scores and transitions."""
+"""This package is exact, differentiable inference in a linear-chain CRF for PyTorch."""
 
+from dcrf_bench.crf.durations import Durations
 from dcrf_bench.crf.functional import (
     best_paths,
     entropy,
@@ -17,6 +18,7 @@ __all__ = [
     "DCRF",
     "Arcs",
     "Band",
+    "Durations",
     "Stream",
     "best_paths",
     "entropy",

@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import cast
 
 import torch
 
 from dcrf_bench.crf.chain import Chain
 from dcrf_bench.crf.protocol import Backend
+from dcrf_bench.crf.transitions import Band, Transitions
 
 # Imported on first use, so that a GPU needs no Numba and a CPU no Triton.
 MODULES = {
@@ -21,7 +23,9 @@ MODULES = {
 # By device type; any other gets "torch". So does a card on which the kernels fail their check.
 DEFAULTS = {"cpu": "numba", "cuda": "triton"}
 CUDA_VARIABLE = "DCRF_CUDA_BACKEND"  # in the environment, so that it reaches a study's jobs
+MOST_STATES_AS_MATRIX = 512  # then it takes 1 MB, which stays in a card's cache
 
+_HAS_NUMBA = find_spec("numba") is not None
 _forced: str | None = None
 _imported = cache(importlib.import_module)
 
@@ -31,14 +35,37 @@ def backend_of(chain: Chain) -> Backend:
 
 
 def backend_for(device: torch.device, dense: bool = True) -> Backend:
-    """The Triton kernels take one dense matrix, and leave the other kinds to plain torch."""
-    if not dense and (_forced or DEFAULTS.get(device.type)) == "triton":
+    """Return a device's backend. Triton takes one matrix, and leaves other kinds to plain torch."""
+    forced = _forced
+    if forced == "triton" and device.type == "cpu" and not os.environ.get("TRITON_INTERPRET"):
+        forced = None  # `route` has sent this call to the CPU
+    if not dense and (forced or DEFAULTS.get(device.type)) == "triton":
         return cast(Backend, _imported(MODULES["torch"]))
-    return cast(Backend, _imported(MODULES[_forced or default_backend(device)]))
+    return cast(Backend, _imported(MODULES[forced or default_backend(device)]))
+
+
+def route(
+    transitions: Transitions, states: int, device: torch.device, card_has_kernels: bool
+) -> tuple[Transitions, torch.device]:
+    """Return the form and the device in which a call is sure to be quick.
+
+    On a card, plain torch is a Python loop over frames. So a band of modest size becomes a matrix
+    for the Triton kernels, and all that they cannot do goes to the CPU's kernels.
+    """
+    if device.type != "cuda" or (_forced or os.environ.get(CUDA_VARIABLE)) == "torch":
+        return transitions, device
+    if card_has_kernels and not torch.compiler.is_compiling():  # which cannot trace the check
+        card_has_kernels = (_forced or default_backend(device)) == "triton"
+    if card_has_kernels and getattr(transitions, "ndim", None) == 2:
+        return transitions, device
+    fixed_band = isinstance(transitions, Band) and getattr(transitions.weights, "ndim", None) == 1
+    if card_has_kernels and fixed_band and states <= MOST_STATES_AS_MATRIX:
+        return cast(Band, transitions).dense(states), device
+    return transitions, torch.device("cpu") if _HAS_NUMBA else device
 
 
 def default_backend(device: torch.device) -> str:
-    """The name of the backend that serves a device outside `use_backend`.
+    """Return the name of the backend that serves a device outside `use_backend`.
 
     The first call for a card that has not been seen before checks the kernels on it.
     """

@@ -1,4 +1,4 @@
-"""Whether the Triton kernels can be trusted on a card: tried once, and remembered on disk.
+"""This module tries the Triton kernels once on each card, and remembers the outcome on disk.
 
 The trial runs in a process of its own, because a kernel that faults ruins its CUDA context.
 """
@@ -39,7 +39,7 @@ class _Trial(NamedTuple):
 
 @cache
 def kernels_pass(device: torch.device) -> bool:
-    """Only the process that finds a fault reports it, so a study of many jobs says it once."""
+    """Say whether the kernels work. Only the process that finds a fault reports it."""
     conditions = _conditions(device)
     name = hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:16]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
@@ -58,7 +58,7 @@ def kernels_pass(device: torch.device) -> bool:
     if trial.fault:
         logging.getLogger(__name__).warning(
             f"The CRF layer's Triton kernels did not pass their check on {conditions['card']} "
-            f"({trial.fault}). It uses its plain torch backend there, which is slower.{again}"
+            f"({trial.fault}). It does that card's work on the CPU.{again}"
         )
     return trial.fault is None
 
@@ -109,7 +109,7 @@ def _try_apart(device: torch.device) -> _Trial:
 
 
 def _try_here(device: str, frames: int, states: int) -> None:
-    """Ends the process with a line that names the fault, if there is one."""
+    """End the process with a line that names the fault, if there is one."""
     status = _NOT_TRIED
     try:
         chains = _chains(device, frames, states)

@@ -1,4 +1,4 @@
-"""A batch of chains in the form that backends take, and the checks on its values."""
+"""A `Chain` is a batch in the form that backends take, with the checks on its values."""
 
 import math
 from dataclasses import dataclass, field
@@ -12,27 +12,27 @@ from dcrf_bench.crf.graph import Graph
 
 
 class UndefinedScores(ValueError, FloatingPointError):
-    """A NaN, +inf, or no legal path: bad input to the layer, and divergence to a training loop."""
+    """A NaN, +inf or no legal path is bad input to the layer, and divergence to a training loop."""
 
 
 @dataclass(frozen=True)
 class Chain:
-    """Contiguous float32 or float64 inputs. Padding may hold anything, NaN included.
+    """The inputs are contiguous, in float32 or float64. Padding may hold anything, NaN included.
 
     Backends work on `scores - peaks` and on transitions that peak at 0, so that a large offset
     costs no precision. The total of a path is its score in those terms, plus `offsets`.
     """
 
     scores: Tensor  # (batch, frames, states)
-    # Less `transition_peak`, and indexed [from, to]. One matrix; or (batch, frames - 1) of them,
-    # where 1 broadcasts; or the weights of `graph`, and then -inf.
+    # Less `transition_peak`. A matrix as [from, to], or the weights of `graph` and then -inf. If
+    # they vary: (batch, frames - 1) matrices or rows of weights, where 1 broadcasts.
     transitions: Tensor
     graph: Graph | None
     lengths: Tensor  # (batch,) int64
     gamma: float
     peaks: Tensor  # (batch, frames): the best score of each frame; 0 in padding
     padded: bool  # whether any item has another length than the frames
-    transition_peak: float | Tensor  # one for each matrix
+    transition_peak: float | Tensor  # or one for each item and move, where 1 broadcasts
     spread: float  # largest less smallest transition; inf unless one finite matrix serves all
     prepared: dict[Any, Any] = field(default_factory=dict, init=False)  # by backends, for reuse
 
@@ -46,7 +46,7 @@ class Chain:
         peaks: Tensor | None = None,
         graph: Graph | None = None,
     ) -> Self:
-        """A backward pass gives the `peaks` of its forward pass, to save reading the scores."""
+        """Make a chain. A backward pass gives the `peaks` of its forward pass, to save work."""
         scores, frames = scores.detach().contiguous(), scores.shape[1]
         padded = set(lengths.tolist()) != {frames}
         if peaks is None:
@@ -55,8 +55,10 @@ class Chain:
                 peaks.masked_fill_(padding_mask(lengths, frames), 0)
         transitions, spread = transitions.detach(), math.inf
         peak: float | Tensor
-        if transitions.ndim == 4:
-            transitions, peak = _less_own_peaks(transitions, padding_mask(lengths, frames))
+        if transitions.ndim > 2:
+            transitions, peak = _less_own_peaks(transitions, padding_mask(lengths, frames), graph)
+        elif graph and graph.items > 1:
+            transitions, peak = _less_items_peaks(transitions, graph)
         else:
             if graph:
                 transitions = torch.nn.functional.pad(transitions, (0, 1), value=-math.inf)
@@ -77,17 +79,22 @@ class Chain:
 
     @cached_property
     def padding(self) -> Tensor:
-        """(batch, frames) bool."""
+        """Tell which frames are padding, as (batch, frames)."""
         return padding_mask(self.lengths, self.scores.shape[1])
 
     @property
     def dense(self) -> bool:
-        """Whether one matrix serves every item and frame."""
+        """Say whether one matrix serves every item and frame."""
         return self.transitions.ndim == 2
+
+    @property
+    def varies(self) -> bool:
+        """Say whether the transitions begin with axes for the items and the moves."""
+        return self.transitions.ndim > 2
 
     @cached_property
     def rate(self) -> float:
-        """Bits of log-probability for each unit of score."""
+        """Return the bits of log-probability for each unit of score."""
         return min(math.log2(math.e) / self.gamma, torch.finfo(self.scores.dtype).max)
 
     @property
@@ -132,19 +139,35 @@ def _extremes(transitions: Tensor, graph: Graph | None) -> tuple[float, float]:
     return lowest, highest
 
 
-def _less_own_peaks(matrices: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
-    """Matrices that serve only padding become 0."""
-    unused = padding[:, 1:]
+def _less_own_peaks(weights: Tensor, padding: Tensor, graph: Graph | None) -> tuple[Tensor, Tensor]:
+    """Take its peak off each matrix or row of weights. Those that serve only padding become 0."""
+    unused, rows = padding[:, 1:], weights.flatten(2)
     for axis in (0, 1):
-        if matrices.shape[axis] == 1:
+        if weights.shape[axis] == 1:
             unused = unused.all(axis, keepdim=True)
-    peaks = matrices.amax((2, 3)).masked_fill_(unused, 0)
+    if graph and len(graph.used) < graph.size:
+        counts = torch.zeros(graph.size, dtype=torch.bool, device="cpu")
+        counts[graph.used] = True
+        rows = rows.masked_fill(~counts.to(rows.device), -math.inf)
+    peaks = rows.amax(2).masked_fill_(unused, 0)
     if (found := first(~(peaks < math.inf))) is not None:
-        raise UndefinedScores(_UNDEFINED.format(f" in the matrix at {list(found)}"))
-    matrices = matrices - peaks.nan_to_num_(neginf=0)[..., None, None]
+        where = f"{'band' if graph else 'matrix'} at {list(found)}"
+        item = f", which batch item {found[0]} takes" if len(weights) > 1 else ""
+        raise UndefinedScores(_UNDEFINED.format(f" in the {where}{item}"))
+    rows = rows - peaks.nan_to_num_(neginf=0)[..., None]
     if unused.any():
-        matrices[unused] = 0
-    return matrices, peaks
+        rows[unused] = 0
+    return rows.reshape(weights.shape), peaks
+
+
+def _less_items_peaks(weights: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
+    """Take its peak off the weights of each item's graph, and end them with -inf."""
+    owners = torch.tensor(graph.owners, device=weights.device)
+    if (found := first(~(weights < math.inf))) is not None:
+        raise UndefinedScores(_UNDEFINED.format(f" in the arcs of batch item {int(owners[found])}"))
+    peaks = weights.new_full((graph.items,), -math.inf).scatter_reduce_(0, owners, weights, "amax")
+    weights = weights - peaks.nan_to_num_(neginf=0)[owners]
+    return torch.nn.functional.pad(weights, (0, 1), value=-math.inf), peaks[:, None]
 
 
 def check_paths_exist(totals: Tensor) -> None:
@@ -154,7 +177,7 @@ def check_paths_exist(totals: Tensor) -> None:
 
 
 def first(mask: Tensor) -> tuple[int, ...] | None:
-    """The index of the first true element, if there is one."""
+    """Return the index of the first true element, if there is one."""
     return tuple(mask.nonzero()[0].tolist()) if mask.any() else None
 
 
@@ -163,5 +186,5 @@ def padding_mask(lengths: Tensor, frames: int) -> Tensor:
 
 
 def widest_float(device: torch.device) -> torch.dtype:
-    """The type for sums over frames. Apple's GPUs have no float64."""
+    """Return the type for sums over frames. Apple's GPUs have no float64."""
     return torch.float32 if device.type == "mps" else torch.float64

@@ -34,6 +34,13 @@ def check_count(name: str, count: int, least: int) -> None:
         raise ValueError(f"{name} must be at least {least}, got {count}")
 
 
+def check_boundary(name: str, boundary: Tensor, scores: Tensor) -> None:
+    """Refuse start or end scores that are neither (states,) nor (batch, states)."""
+    check_tensor(name, boundary)
+    batch, _, states = scores.shape
+    check_floats(name, boundary, (batch, states) if boundary.ndim > 1 else (states,), scores.device)
+
+
 def check_floats(name: str, tensor: Tensor, shape: Sequence[int], device: torch.device) -> None:
     check_shape(name, tensor, shape)
     if not tensor.is_floating_point():
@@ -66,3 +73,8 @@ def check_tensor(name: str, value: object) -> None:
 
 def type_name(value: object) -> str:
     return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+
+
+def under_torch_func() -> bool:
+    """Say whether a transform of `torch.func` is running, whose tensors hide their values."""
+    return torch._C._are_functorch_transforms_active()

@@ -1,4 +1,4 @@
-"""What labels say of each item's path: the whole of it, or which states each frame may have."""
+"""Labels give the whole of each item's path, or the states that each frame may have."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ UNLABELLED = -100
 
 @dataclass(frozen=True)
 class Path:
-    """One labelled path through each item: its score, and its part in the gradients."""
+    """This is one labelled path through each item, with its score and its part in the gradients."""
 
     chain: Chain
     states: Tensor  # (batch, frames) int64; 0 in padding
 
     @classmethod
     def of(cls, chain: Chain, labels: Tensor) -> Self | None:
-        """None unless every frame has one label."""
+        """Return the path, or None unless every frame has one label."""
         if labels.dtype == torch.bool:
             return None
         states, count = labels.masked_fill(chain.padding, 0), chain.scores.shape[2]
@@ -40,7 +40,7 @@ class Path:
         return None
 
     def totals(self, dtype: torch.dtype) -> Tensor:
-        """The score of each path, less `chain.offsets` like a backend's totals."""
+        """Return the score of each path, less `chain.offsets` like a backend's totals."""
         chain = self.chain
         steps = (chain.scores.gather(2, self.states[..., None]).squeeze(2) - chain.peaks).to(dtype)
         steps[:, 1:].add_(chain.transitions.take(places_along(chain, self.states)))
@@ -57,17 +57,21 @@ class Path:
             moves += moves.new_zeros(moves.numel()).scatter_add_(*counted).view_as(moves)
 
 
+def as_mask(labels: Tensor, states: int) -> Tensor:
+    """Return the states that the labels allow, as (batch, frames, states)."""
+    if labels.dtype == torch.bool:
+        return labels
+    each = torch.arange(states, device=labels.device)
+    return (labels[..., None] == each) | (labels == UNLABELLED)[..., None]
+
+
 def narrowed(chain: Chain, labels: Tensor) -> tuple[Chain, Tensor, Tensor]:
-    """The chain of the paths that fit the labels, its forward messages, and its totals.
+    """Return the chain of the paths that fit the labels, its forward messages, and its totals.
 
     The totals are less the offsets of the whole chain. An item that no path fits has -inf, and
     keeps all of its paths, so that its gradient is 0.
     """
-    allowed = labels
-    if labels.dtype != torch.bool:
-        states = torch.arange(chain.scores.shape[2], device=labels.device)
-        allowed = (labels[..., None] == states) | (labels == UNLABELLED)[..., None]
-    scores = chain.scores.masked_fill(~allowed, -math.inf)
+    scores = chain.scores.masked_fill(~as_mask(labels, chain.scores.shape[2]), -math.inf)
     peaks = scores.amax(2).masked_fill_(chain.padding, 0)
 
     def sweep_without(unfit: Tensor) -> tuple[Chain, Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The CRF as a module that owns its transitions."""
+"""`DCRF` is the CRF as a module that owns its transitions."""
 
 from typing import Any
 
@@ -8,11 +8,18 @@ from torch import Tensor, nn
 from dcrf_bench.crf import checks, functional
 from dcrf_bench.crf.arguments import Lengths
 from dcrf_bench.crf.stream import Model, Stream
-from dcrf_bench.crf.transitions import Arcs, Band, Transitions, flatten
+from dcrf_bench.crf.transitions import (
+    Arcs,
+    Band,
+    Transitions,
+    flatten,
+    is_list_of_graphs,
+    toeplitz_matrix,
+)
 
 
 class DCRF(nn.Module):
-    """A differentiable Viterbi layer: scores (batch, frames, states) in, Θ of that shape out.
+    """This differentiable Viterbi layer turns scores (batch, frames, states) into Θ of that shape.
 
     Args:
         states: The number of states.
@@ -30,7 +37,7 @@ class DCRF(nn.Module):
     weight: Tensor
     start: Tensor | None
     end: Tensor | None
-    arcs: Tensor  # (2, arcs), only for `Arcs`
+    arcs: Tensor  # as in `arguments.Inputs`; only for `Arcs`, or a list of them
     outside: Tensor  # these three only for a `Band`
     rows: Tensor | None
     columns: Tensor | None
@@ -51,7 +58,7 @@ class DCRF(nn.Module):
         checks.check_gamma(gamma)
         self.states, self.gamma, self.toeplitz = states, gamma, toeplitz
 
-        if isinstance(initial, Band | Arcs):
+        if isinstance(initial, Band | Arcs) or is_list_of_graphs(initial):
             weight = self._keep_structure(initial, learnable)
         else:
             weight = self._matrix(initial)
@@ -59,7 +66,7 @@ class DCRF(nn.Module):
         self._keep("start", weight.new_zeros(states) if boundaries else None, learnable)
         self._keep("end", weight.new_zeros(states) if boundaries else None, learnable)
 
-    def _matrix(self, initial: Tensor | None) -> Tensor:
+    def _matrix(self, initial: Any) -> Tensor:
         shape = (2 * self.states - 1,) if self.toeplitz else (self.states, self.states)
         weight = torch.randn(shape) if initial is None else torch.as_tensor(initial)
         varies = weight.ndim == 4 and not self.toeplitz
@@ -67,21 +74,25 @@ class DCRF(nn.Module):
             raise ValueError(f"initial must have shape {shape}, got {tuple(weight.shape)}")
         return weight if weight.is_floating_point() else weight.to(torch.get_default_dtype())
 
-    def _keep_structure(self, initial: Band | Arcs, learnable: bool) -> Tensor:
+    def _keep_structure(self, initial: Any, learnable: bool) -> Tensor:
         if self.toeplitz:
             raise ValueError(f"toeplitz is for a matrix, not for {type(initial).__name__}")
-        checks.check_tensor("the weights", initial.weights)
-        device = initial.weights.device
-        _, arcs, _ = flatten(initial, self.states, device)
+        listed = is_list_of_graphs(initial)
+        some = next(each for each in initial if isinstance(each, Arcs)) if listed else initial
+        checks.check_tensor("the weights", some.weights)
+        device = some.weights.device
+        weights, arcs, _ = flatten(initial, self.states, device)
         if isinstance(initial, Band):
             dtype = torch.promote_types(initial.weights.dtype, torch.float32)
             outside = torch.as_tensor(initial.outside, dtype=dtype, device=device)
             self._keep("outside", outside, learnable and isinstance(initial.outside, Tensor))
             self._keep("rows", initial.rows, learnable)
             self._keep("columns", initial.columns, learnable)
-        else:
-            self._keep("arcs", arcs, learnable=False)
-        return initial.weights
+            return initial.weights
+        self._keep("arcs", arcs, learnable=False)
+        if listed:
+            self._arc_counts = [len(each.weights) for each in initial]
+        return weights
 
     def _keep(self, name: str, value: Tensor | None, learnable: bool) -> None:
         if value is not None:
@@ -93,15 +104,18 @@ class DCRF(nn.Module):
 
     @property
     def transitions(self) -> Any:
-        """Of the kind that `initial` had. By default, the (states, states) matrix as [from, to]."""
+        """Return the kind that `initial` had, which by default is a matrix as [from, to]."""
+        if hasattr(self, "_arc_counts"):
+            parts = (each.split(self._arc_counts) for each in (*self.arcs[:2], self.weight))
+            return [Arcs(*own) for own in zip(*parts, strict=True)]
         if hasattr(self, "arcs"):
             return Arcs(self.arcs[0], self.arcs[1], self.weight)
         if hasattr(self, "outside"):
             return Band(self.weight, self.outside, rows=self.rows, columns=self.columns)
-        return self.weight.unfold(0, self.states, 1).flip(0) if self.toeplitz else self.weight
+        return toeplitz_matrix(self.weight, self.states) if self.toeplitz else self.weight
 
     def _for(self, scores: Tensor) -> Transitions:
-        """A band or arcs would fit any number of states, and so let transposed scores pass."""
+        """Return the transitions. A graph would fit any states, and let transposed scores pass."""
         checks.check_scores(scores)
         if scores.shape[2] != self.states:
             raise ValueError(
@@ -114,29 +128,29 @@ class DCRF(nn.Module):
         return {"start": self.start, "end": self.end}
 
     def forward(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        """Θ, shaped like the scores."""
+        """Return Θ, shaped like the scores."""
         return functional.soft_viterbi(scores, self._for(scores), self.gamma, lengths, **self._ends)
 
     def soft_score(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        """The soft maximum of the path scores, as (batch,)."""
+        """Return the soft maximum of the path scores, as (batch,)."""
         return functional.soft_score(scores, self._for(scores), self.gamma, lengths, **self._ends)
 
     def nll(self, scores: Tensor, states: Tensor, lengths: Lengths = None) -> Tensor:
-        """The negative log-likelihood of whole or partial labels, as (batch,). γ plays no part."""
+        """Return the negative log-likelihood of whole or partial labels. γ plays no part."""
         return functional.nll(scores, self._for(scores), states, lengths, **self._ends)
 
     def entropy(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        """The entropy of the paths in nats, as (batch,)."""
+        """Return the entropy of the paths in nats, as (batch,)."""
         return functional.entropy(scores, self._for(scores), self.gamma, lengths, **self._ends)
 
     def viterbi(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        """The best path, as (batch, frames)."""
+        """Return the best path, as (batch, frames)."""
         return functional.viterbi(scores, self._for(scores), lengths, **self._ends)
 
     def best_paths(
         self, scores: Tensor, count: int, lengths: Lengths = None
     ) -> tuple[Tensor, Tensor]:
-        """The best paths (count, batch, frames), and their scores (count, batch)."""
+        """Return the best paths (count, batch, frames), and their scores (count, batch)."""
         return functional.best_paths(scores, self._for(scores), count, lengths, **self._ends)
 
     def sample(
@@ -147,7 +161,7 @@ class DCRF(nn.Module):
         *,
         generator: torch.Generator | None = None,
     ) -> Tensor:
-        """Paths drawn at random, as (count, batch, frames)."""
+        """Draw paths at random, as (count, batch, frames)."""
         inputs = scores, self._for(scores), count, self.gamma, lengths
         return functional.sample(*inputs, generator=generator, **self._ends)
 
@@ -160,7 +174,7 @@ class DCRF(nn.Module):
 
 
 class _LayerStream(Stream):
-    """Asks the layer anew for each sequence, since a layer may replace or rebuild its tensors."""
+    """This asks the layer anew for each sequence, since a layer may replace its tensors."""
 
     def __init__(self, layer: DCRF, lag: int, best_path: bool) -> None:
         super().__init__(layer.transitions, lag, gamma=layer.gamma, best_path=best_path)

@@ -1,4 +1,4 @@
-"""The operations as torch sees them: schemas and fake implementations.
+"""These are the operations as torch sees them, with schemas and fake implementations.
 
 Every check that reads a value happens in here, where `torch.compile` does not trace. Each begins
 with the fields of `arguments.Inputs`. `derivatives` joins them to their backward operations.
@@ -35,14 +35,14 @@ def _operation(more: str, results: int, fake: Function) -> Callable[[Function], 
         def run(
             scores: Tensor, weights: Tensor, arcs: Any, extra: int, lengths: Tensor, *rest: Any
         ) -> Any:
-            if weights.ndim > 1:
+            if weights.ndim in (2, 4):
                 shortcut = getattr(
                     backend_for(scores.device, weights.ndim == 2), "SHORTCUTS", {}
                 ).get(function.__name__)
-                if shortcut and (results := shortcut(scores, weights, lengths, *rest)):
+                if shortcut and (results := shortcut(scores, weights, lengths, *rest)) is not None:
                     return results
             gamma, peaks = rest[0] if kept else 1.0, rest[1] if kept == 2 else None
-            graph = graph_of(weights, arcs, extra, scores.shape[2])
+            graph = graph_of(weights, arcs, extra, scores.shape[2], len(scores))
             chain = Chain.of(scores, weights, lengths, gamma, peaks, graph)
             if peaks is None:
                 chain.check()
@@ -84,7 +84,7 @@ def _fake_ranking(scores: Tensor, *rest: Any) -> Tensors:
 
 @_operation("float gamma", 4, _fake_swept)
 def soft_viterbi(chain: Chain) -> Tensors:
-    """Θ, and the peaks and messages that its backward pass needs."""
+    """Return Θ, and the peaks and messages that its backward pass needs."""
     swept = Posterior.of(chain)
     return swept.theta, chain.peaks, swept.before, swept.after
 
@@ -99,7 +99,7 @@ def soft_viterbi_backward(
 
 @_operation("float gamma, Tensor? labels", 3, lambda s, *_: (_fake_totals(s), *_fake_swept(s)[1:3]))
 def soft_score(chain: Chain, labels: Tensor | None) -> Tensors:
-    """The soft score, unrounded, the peaks and the forward messages. The reverse sweep can wait.
+    """Return the soft score unrounded, the peaks and the forward messages.
 
     With labels, the soft score of the paths that fit them is taken off.
     """
@@ -114,17 +114,20 @@ def soft_score(chain: Chain, labels: Tensor | None) -> Tensors:
 
 
 @_operation(
-    "float gamma, Tensor peaks, Tensor? labels, Tensor before, Tensor grad", 2, _fake_gradients
+    "float gamma, Tensor peaks, Tensor? labels, Tensor before, Tensor grad, bool to_weights",
+    2,
+    _fake_gradients,
 )
 def soft_score_backward(
-    chain: Chain, labels: Tensor | None, before: Tensor, grad: Tensor
+    chain: Chain, labels: Tensor | None, before: Tensor, grad: Tensor, to_weights: bool
 ) -> Tensors:
+    """Return both gradients. Without `to_weights`, the second is not worked out: ignore it."""
     grad = _incoming(chain, grad)
-    visits, counts = expected_counts(chain, before, grad)
+    visits, counts = expected_counts(chain, before, grad, to_weights)
     if labels is not None and (path := Path.of(chain, labels)):
         path.add_counts(visits, counts, -grad)
     elif labels is not None:
-        fitting = expected_counts(*narrowed(chain, labels)[:2], grad)
+        fitting = expected_counts(*narrowed(chain, labels)[:2], grad, to_weights)
         visits, counts = visits.sub_(fitting[0]), counts.sub_(fitting[1])
     return _to_weights(chain, visits, counts)
 
@@ -138,9 +141,9 @@ def soft_score_backward(
 def soft_score_curvature(
     chain: Chain, labels: Tensor | None, before: Tensor, grad: Tensor, *along: Tensor
 ) -> Tensors:
-    """The backward pass of `soft_score_backward`: to the scores, the weights and `grad`."""
+    """Differentiate `soft_score_backward` to the scores, the weights and `grad`."""
     visits, values, grad = (_incoming(chain, each) for each in (*along, grad))
-    if chain.graph:
+    if chain.transitions.ndim == 1:
         values = torch.nn.functional.pad(values, (0, 1))
     found = Posterior.of(chain, before).curvature(visits, values, grad)
     if labels is not None:
@@ -174,7 +177,7 @@ def viterbi(chain: Chain) -> Tensor:
 
 @_operation("SymInt count", 3, _fake_ranking)
 def best_paths(chain: Chain, count: int) -> Tensors:
-    """The paths, the places of their moves among the flattened weights, and which paths exist."""
+    """Return the paths, their moves' places among the flattened weights, and which paths exist."""
     paths, found = ranking.best_paths(chain, count)
     places = moves.places_along(chain, paths)
     return paths, places.masked_fill_(chain.padding[:, 1:] | ~found[..., None], 0), found
@@ -194,5 +197,5 @@ def _incoming(chain: Chain, grad: Tensor) -> Tensor:
 
 
 def _to_weights(chain: Chain, to_scores: Tensor, to_transitions: Tensor) -> Tensors:
-    """Without the place that a graph keeps for forbidden moves."""
-    return to_scores, to_transitions[:-1] if chain.graph else to_transitions
+    """Drop the place that a graph keeps for forbidden moves."""
+    return to_scores, to_transitions[:-1] if to_transitions.ndim == 1 else to_transitions

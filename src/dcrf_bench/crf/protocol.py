@@ -27,7 +27,7 @@ class Direction(Enum):
 
 
 class MoveValues(NamedTuple):
-    """A value for each move, to be added along a path."""
+    """These are a value for each move, to be added along a path."""
 
     values: Tensor  # shaped like `chain.transitions`
     gains: Tensor  # (batch,): each item's factor on them
@@ -35,7 +35,7 @@ class MoveValues(NamedTuple):
 
 
 class Backend(Protocol):
-    """A module of functions. Results are contiguous, and 0 in padding.
+    """A backend is a module of functions. Results are contiguous, and 0 in padding.
 
     A total is (batch,) in the device's widest float, leaves out `chain.offsets`, and is -inf for
     an item with no legal path. Incoming gradients are divided by `scale` to be at most 1. A
@@ -46,28 +46,28 @@ class Backend(Protocol):
     """
 
     def sweep(self, chain: Chain, directions: Sequence[Direction]) -> tuple[list[Tensor], Tensor]:
-        """The messages of each direction, shaped like the scores, and the soft total."""
+        """Return the messages of each direction, shaped like the scores, and the soft total."""
 
     def marginals(
         self, chain: Chain, before: Tensor, after: Tensor, spare: Tensor | None = None
     ) -> Tensor:
-        """Θ. It may be written over `spare`, which can be one of the messages."""
+        """Return Θ. It may be written over `spare`, which can be one of the messages."""
 
     def marginals_backward(
         self, chain: Chain, before: Tensor, after: Tensor, theta: Tensor, grad: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
-        """The gradients of `(grad * Θ).sum()` to scores and to transitions."""
+        """Return the gradients of `(grad * Θ).sum()` to scores and to transitions."""
 
     def transition_counts(
         self, chain: Chain, before: Tensor, theta: Tensor, weights: Tensor, scale: float
     ) -> Tensor:
-        """How often each transition is expected, summed over the batch with these weights."""
+        """Return how often each transition is expected, summed over the weighted items."""
 
     def viterbi(self, chain: Chain) -> tuple[Tensor, Tensor]:
-        """The best paths and their totals."""
+        """Return the best paths and their totals."""
 
     def best_sweep(self, chain: Chain) -> tuple[Tensor, Tensor]:
-        """The forward messages at γ = 0, and the best paths' totals."""
+        """Return the forward messages at γ = 0, and the best paths' totals."""
 
     def walk_back(
         self, chain: Chain, before: Tensor, paths: Tensor, free: Tensor, draws: Tensor | None
@@ -80,7 +80,7 @@ class Backend(Protocol):
     def move_means(
         self, chain: Chain, before: Tensor, theta: Tensor, values: Tensor | None
     ) -> Tensor:
-        """The mean value of the move into each frame, as (batch, frames).
+        """Return the mean value of the move into each frame, as (batch, frames).
 
         With no values: the entropy of the previous frame's state, given this frame's.
         """
@@ -94,4 +94,4 @@ class Backend(Protocol):
         grad: Tensor,
         moves: MoveValues,
     ) -> tuple[Tensor, Tensor]:
-        """Of each state and each transition, with a path's sum of `grad` and of `moves`."""
+        """Return each state's and move's covariance with a path's sum of `grad` and `moves`."""

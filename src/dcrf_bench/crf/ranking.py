@@ -1,4 +1,4 @@
-"""The best paths in order, from one sweep.
+"""This module finds the best paths in order, from one sweep.
 
 Every path but the best leaves a better one at some frame, going backwards. From there to its start
 the best of them follows the sweep's messages. So each path that is found offers its own detours,
@@ -16,7 +16,7 @@ from dcrf_bench.crf.chain import Chain, check_paths_exist, widest_float
 
 
 def best_paths(chain: Chain, count: int) -> tuple[Tensor, Tensor]:
-    """The paths (count, batch, frames), and which of them exist (count, batch)."""
+    """Return the paths (count, batch, frames), and which of them exist (count, batch)."""
     backend, (batch, frames, states) = backend_of(chain), chain.scores.shape
     before, totals = backend.best_sweep(chain)
     check_paths_exist(totals)
@@ -55,7 +55,7 @@ def best_paths(chain: Chain, count: int) -> tuple[Tensor, Tensor]:
 
 
 def _detour_costs(chain: Chain, beliefs: Tensor, path: Tensor) -> Tensor:
-    """What is lost by another state in each frame, if the rest of the path after it stays."""
+    """Return what another state loses in each frame, if the rest of the path after it stays."""
     options, numbers = beliefs.clone(), torch.arange(path.shape[1] - 1, device=path.device)
     onward = moves.into(chain, numbers, path[:, 1:])
     options[:, :-1] += onward.masked_fill_(chain.padding[:, 1:, None], 0)

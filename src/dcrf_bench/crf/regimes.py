@@ -1,4 +1,4 @@
-"""When a log-sum-exp over transitions may be computed as a matrix product.
+"""This module says when a log-sum-exp over transitions may be computed as a matrix product.
 
 A frame's step is `p[j] = Σ_i a[i] K[i, j]`, where `a` is the exponentiated belief and `K` the
 exponentiated transitions, both with a maximum of 1. That is fast, but a term that underflows is
@@ -41,7 +41,7 @@ SMALL_WORK = 2_000_000  # multiply-adds, up to which a backend may take a shortc
 
 
 class Rescaling(NamedTuple):
-    """A type and two powers of two with which matrix products are exact for a chain."""
+    """With this type and these two powers of two, matrix products are exact for a chain."""
 
     dtype: torch.dtype
     lift: int
@@ -52,7 +52,7 @@ class Rescaling(NamedTuple):
 def choose(
     chain: Chain, narrowest: torch.dtype = torch.float32, depth: float = math.inf
 ) -> Rescaling | None:
-    """The fastest rescaling that is exact for this chain, or None for the log domain.
+    """Return the fastest rescaling that is exact for this chain, or None for the log domain.
 
     `depth` is how far below 0 the messages go, where that is known.
     """
@@ -61,7 +61,7 @@ def choose(
 
 
 def candidates(chain: Chain, narrowest: torch.dtype = torch.float32) -> Iterator[Rescaling]:
-    """The rescalings that are as precise as the scores, fastest first."""
+    """Return the rescalings that are as precise as the scores, fastest first."""
     least_size = max(narrowest.itemsize, chain.scores.dtype.itemsize)
     return (rescaling(chain, dtype) for dtype in PRODUCT_DTYPES if dtype.itemsize >= least_size)
 
@@ -82,16 +82,23 @@ def _rescaling(shape: torch.Size, result: torch.dtype, dtype: torch.dtype) -> Re
 
 
 def significant_bits(dtype: torch.dtype) -> int:
-    """P: a term this many bits below its sum can move no result of this type."""
+    """Return P: a term this many bits below its sum can move no result of this type."""
     return 2 * round(1 - math.log2(torch.finfo(dtype).eps))
 
 
 @cache
 def smallest_result(dtype: torch.dtype) -> float:
-    """Results below this become 0, so that the caller's next product is not subnormal either."""
+    """Return the size below which results become 0, lest the caller's products be subnormal."""
     info = torch.finfo(dtype)
     return info.tiny / info.eps
 
 
 def as_result(values: Tensor, dtype: torch.dtype) -> Tensor:
-    return values.masked_fill(values.abs() < smallest_result(dtype), 0).to(dtype).contiguous()
+    return torch.nn.functional.hardshrink(values, smallest_result(dtype)).to(dtype).contiguous()
+
+
+def scale_of(values: Tensor) -> float:
+    """Return a power of two near the largest magnitude, whose inverse is a normal number too."""
+    _, exponent = math.frexp(max(abs(float(end)) for end in values.aminmax()))
+    limit = round(-math.log2(torch.finfo(values.dtype).tiny))
+    return 2.0 ** min(max(exponent, -limit), limit)

@@ -1,4 +1,4 @@
-"""Decoding while the frames still arrive."""
+"""A stream decodes while the frames still arrive."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf import arguments, checks
-from dcrf_bench.crf.backends import backend_of
+from dcrf_bench.crf.backends import backend_of, route
 from dcrf_bench.crf.chain import Chain, UndefinedScores, check_paths_exist, first
 from dcrf_bench.crf.graph import graph_of
 from dcrf_bench.crf.protocol import Direction
@@ -15,7 +15,7 @@ from dcrf_bench.crf.transitions import Transitions, flatten
 
 
 class _Held(NamedTuple):
-    """The frames that are still needed. The first carries the message from all before it."""
+    """These frames are still needed. The first carries the message from all before it."""
 
     scores: Tensor  # each frame less its peak
     first: int  # the number of the first
@@ -23,7 +23,7 @@ class _Held(NamedTuple):
 
 
 class Model(NamedTuple):
-    """What a stream copies at the first frame of a sequence."""
+    """A stream copies this at the first frame of a sequence."""
 
     transitions: Transitions
     gamma: float
@@ -32,7 +32,7 @@ class Model(NamedTuple):
 
 
 class Stream:
-    """Θ of each frame, given every frame up to `lag` after it. Memory does not grow with time.
+    """A stream gives Θ of each frame, given those up to `lag` after it, in constant memory.
 
     The answers do not depend on how the frames are divided among calls, and have no gradients.
     The transitions, `start` and `end` are copied at the first frame of each sequence, so a change
@@ -92,7 +92,7 @@ class Stream:
         return self._joined(answers, frames)
 
     def flush(self) -> Tensor:
-        """The answers that are still owed. The next `push` begins a new sequence."""
+        """Return the answers that are still owed. The next `push` begins a new sequence."""
         held, self._held = self._held, None
         if held is None:
             raise ValueError("there is nothing to flush: no frame has been pushed")
@@ -111,34 +111,37 @@ class Stream:
     def _begin(self, scores: Tensor) -> _Held:
         transitions, gamma, start, end = self._model()
         (batch, _, states), device = scores.shape, scores.device
-        weights, arcs, extra = flatten(transitions, states, device)
-        if weights.ndim == 4 and len(weights) not in (1, batch):
+        transitions, worker = route(transitions, states, device, not self._best_path)
+        weights, arcs, extra = flatten(transitions, states, device, batch)
+        if weights.ndim > 2 and len(weights) not in (1, batch):
             raise ValueError(
                 f"the transitions are for {len(weights)} items, but scores for {batch}"
             )
         self._dtype = arguments.common_type(scores, weights, start, end)
         dtype, self._gamma = arguments.type_for(gamma, self._dtype), float(gamma)
         self._start, self._end = (
-            None if each is None else each.detach().clone() for each in (start, end)
+            None if each is None else each.detach()[..., None, :].to(worker, copy=True)
+            for each in (start, end)
         )
-        self._weights, self._window = weights.detach().to(dtype, copy=True), None
-        self._graph = graph_of(self._weights, arcs, extra, states)
-        self._by_frame = weights.ndim == 4 and weights.shape[1] != 1
+        self._weights, self._window = weights.detach().to(worker, dtype, copy=True), None
+        self._device = device
+        self._graph = graph_of(self._weights, arcs, extra, states, batch)
+        self._by_frame = weights.ndim > 2 and weights.shape[1] != 1
         return _Held(self._weights.new_empty(batch, 0, states), 0, 0)
 
     def _checked(self, scores: Tensor, held: _Held) -> Tensor:
         (batch, waiting, states), count = held.scores.shape, scores.shape[1]
-        checks.check_floats("scores", scores, (batch, count, states), held.scores.device)
+        checks.check_floats("scores", scores, (batch, count, states), self._device)
         seen = held.first + waiting
         if self._by_frame and seen + count > (most := self._weights.shape[1] + 1):
             raise ValueError(f"the transitions are for {most} frames, but {seen + count} have come")
-        scores = scores.to(held.scores.dtype)
+        scores = scores.to(held.scores)
         if seen == 0 and self._start is not None:
             scores = torch.cat([scores[:, :1] + self._start, scores[:, 1:]], dim=1)
         return _less_peaks(scores, seen)
 
     def _decode(self, scores: Tensor, number: int) -> tuple[Tensor, Tensor]:
-        """The answers for a window that starts at this frame, and its forward messages."""
+        """Return the answers for a window that starts at this frame, and its forward messages."""
         chain = self._window
         if chain is None or self._by_frame or chain.scores.shape != scores.shape:
             chain = self._window = self._new_window(scores, number)
@@ -167,7 +170,7 @@ class Stream:
         if not answers:
             answers = [frames[:, :0, 0].long() if self._best_path else frames[:, :0]]
         joined = answers[0] if len(answers) == 1 else torch.cat(answers, dim=1)
-        return joined if self._best_path else joined.to(self._dtype)
+        return joined.to(self._device, torch.int64 if self._best_path else self._dtype)
 
 
 def _less_peaks(scores: Tensor, number: int | str) -> Tensor:

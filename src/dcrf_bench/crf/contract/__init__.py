@@ -1,4 +1,4 @@
-"""What every backend must compute, in every regime. Pytest and `check-gpu` run this."""
+"""This is what every backend must compute, in every regime. Pytest and `check-gpu` run it."""
 
 from dcrf_bench.crf.contract import extremes, inputs, operations, values
 from dcrf_bench.crf.contract.cases import Check, ContractCase, Size

@@ -1,4 +1,4 @@
-"""A padded batch with each kind of transitions, and all its legal paths by enumeration."""
+"""An example is a padded batch with one kind of transitions, whose legal paths are enumerated."""
 
 import itertools
 import math
@@ -50,7 +50,7 @@ def band_with_a_rest(shape: Shape, draw: Draw) -> Both:
 
 
 def arcs(shape: Shape, draw: Draw) -> Both:
-    """In no order. One state is reached from all, and one from none."""
+    """Draw arcs in no order. One state is reached from all, and one from none."""
     states = shape[2]
     listed = (torch.rand(states, states) < 0.2) | torch.eye(states).bool()
     listed[:, 1], listed[:, 2] = True, False
@@ -61,8 +61,36 @@ def arcs(shape: Shape, draw: Draw) -> Both:
     return Arcs(sources, targets, weights), full
 
 
+def arcs_by_item(shape: Shape, draw: Draw) -> Both:
+    """Draw a graph for each item. All but the first leave the last states out."""
+    (batch, frames, states), graphs, matrices = shape, list[Any](), []
+    for item in range(batch):
+        missing = min(item * (states // 4), states - 3)
+        graph, full = arcs((1, frames, states - missing), draw)
+        graphs.append(graph)
+        matrices.append(torch.nn.functional.pad(full, (0, missing, 0, missing), value=-math.inf))
+    return graphs, torch.stack(matrices)[:, None]
+
+
+def band_by_item(shape: Shape, draw: Draw) -> Both:
+    return _spelled_out(Band(draw(shape[0], 1, 3)), shape[2])
+
+
+def band_by_frame(shape: Shape, draw: Draw) -> Both:
+    rows, columns = draw(1, shape[2]), draw(shape[2] - 1, 1)
+    band = Band(draw(1, shape[1] - 1, 3), draw(), rows=rows, columns=columns)
+    return _spelled_out(band, shape[2])
+
+
+def band_by_item_and_frame(shape: Shape, draw: Draw) -> Both:
+    moves = shape[0], shape[1] - 1
+    return _spelled_out(Band(draw(*moves, 2 * (shape[2] // 3) + 1), draw(*moves)), shape[2])
+
+
 def _spelled_out(band: Band, states: int) -> Both:
-    reach, span = len(band.weights) // 2, states - (0 if band.rows is None else len(band.rows))
+    *moves, width = band.weights.shape
+    reach, span = width // 2, states - (0 if band.rows is None else len(band.rows))
+    weights = band.weights.unbind(-1)
     entries: list[Any] = []
     for i, j in itertools.product(range(states), repeat=2):
         if band.rows is not None and i >= span:
@@ -70,15 +98,16 @@ def _spelled_out(band: Band, states: int) -> Both:
         elif band.columns is not None and j >= span:
             entries.append(band.columns[i, j - span])
         else:
-            entries.append(band.weights[j - i + reach] if abs(j - i) <= reach else band.outside)
-    found = [torch.as_tensor(entry, dtype=band.weights.dtype) for entry in entries]
-    return band, torch.stack(found).view(states, states)
+            entries.append(weights[j - i + reach] if abs(j - i) <= reach else band.outside)
+    found = [torch.as_tensor(entry, dtype=band.weights.dtype).expand(moves) for entry in entries]
+    return band, torch.stack(found, dim=-1).view(*moves, states, states)
 
 
 Kind = Callable[[Shape, Draw], Both]
 KINDS: list[Kind] = [
     *(matrix, by_item, by_frame, by_item_and_frame),
     *(closed_band, wide_band, band_with_a_rest, arcs),
+    *(arcs_by_item, band_by_item, band_by_frame, band_by_item_and_frame),
 ]
 
 
@@ -99,7 +128,7 @@ class Example:
         size: float = 1,
         steps: float = 0,
     ) -> Self:
-        """Padding holds NaN, in the transitions too, and a state is forbidden in one frame."""
+        """Draw a batch. Padding holds NaN, in the transitions too, and one score is -inf."""
         (batch, frames, _), leaves = shape, list[Tensor]()
 
         def draw(*own: int) -> Tensor:
@@ -109,25 +138,26 @@ class Example:
 
         scores, lengths = draw(*shape), [frames, 2, frames, 1, frames - 1, frames][:batch]
         transitions, matrices = kind(shape, draw)
+        own_moves = kind in (by_item_and_frame, band_by_item_and_frame)
         with torch.no_grad():
             scores[0, 1, 0] = -math.inf
             for item, length in enumerate(lengths):
                 scores[item, length:] = math.nan
-                if matrices.shape[:-2] == (batch, frames - 1):
-                    matrices[item, length - 1 :] = math.nan
+                for leaf in leaves[1:] if own_moves else []:
+                    leaf[item, length - 1 :] = math.nan
         return cls(scores, transitions, lengths, leaves, matrices.expand(batch, frames - 1, -1, -1))
 
     def legal(self, item: int, frames: int | None = None) -> tuple[Tensor, Tensor]:
-        """The paths through an item's first frames, and their scores in float64."""
+        """Return the paths through an item's first frames, and their scores in float64."""
         frames = frames or self.lengths[item]
         paths, totals = path_scores(self.scores[item, :frames], self.matrices[item, : frames - 1])
         return paths[totals > -math.inf], totals[totals > -math.inf]
 
     def each(self, measure: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """Of each item's paths and their scores."""
+        """Apply a measure to each item's paths and their scores."""
         return torch.stack([measure(*self.legal(item)) for item in range(len(self.lengths))])
 
     def theta(self, paths: Tensor, totals: Tensor) -> Tensor:
-        """With 0 past the paths' end."""
+        """Return the marginals of some paths, with 0 past their end."""
         shares = totals.softmax(0).expand(paths.shape[1], -1)
         return totals.new_zeros(self.scores.shape[1:]).scatter_add(1, paths.T, shares)

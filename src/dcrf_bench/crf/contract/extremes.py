@@ -1,4 +1,4 @@
-"""Temperatures, spreads and magnitudes at which a fast recursion can be silently wrong."""
+"""At these temperatures, spreads and magnitudes a fast recursion can be silently wrong."""
 
 import math
 from collections.abc import Callable
@@ -9,8 +9,7 @@ from torch.testing import assert_close
 
 from dcrf_bench.crf import nll, regimes, soft_score, soft_viterbi, viterbi
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.contract.assertions import assert_matches, assert_near
-from dcrf_bench.crf.contract.cases import check
+from dcrf_bench.crf.contract.cases import assert_matches, assert_near, check
 from dcrf_bench.crf.contract.oracle import batched, enumeration, recursion
 
 SINGLE, DOUBLE = torch.float32, torch.float64

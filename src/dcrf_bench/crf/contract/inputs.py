@@ -1,4 +1,4 @@
-"""Padding, other types and layouts, and values that define no distribution."""
+"""These checks cover padding, other types and layouts, and values that define no distribution."""
 
 import math
 from collections.abc import Callable
@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.testing import assert_close
 
 from dcrf_bench.crf import nll, soft_score, soft_viterbi, viterbi
-from dcrf_bench.crf.contract.assertions import assert_matches, assert_refused
-from dcrf_bench.crf.contract.cases import check
+from dcrf_bench.crf.contract.cases import assert_matches, assert_refused, check
 from dcrf_bench.crf.contract.oracle import enumeration, recursion
 
 

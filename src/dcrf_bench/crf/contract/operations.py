@@ -1,11 +1,13 @@
 """Every operation, on every kind of transitions, equals enumeration."""
 
+import itertools
 import math
 
 import torch
 from torch import Tensor
 
 from dcrf_bench.crf import (
+    Durations,
     Stream,
     best_paths,
     entropy,
@@ -15,9 +17,9 @@ from dcrf_bench.crf import (
     soft_viterbi,
     viterbi,
 )
-from dcrf_bench.crf.contract.assertions import DTYPES, TOLERANCE, assert_near
-from dcrf_bench.crf.contract.cases import Choices, check
+from dcrf_bench.crf.contract.cases import DTYPES, TOLERANCE, Choices, assert_near, check
 from dcrf_bench.crf.contract.examples import KINDS, LONG, WIDE, Example, Kind, Shape, arcs, matrix
+from dcrf_bench.crf.contract.oracle import path_scores
 
 # Only a matrix reaches Triton's interpreter, which is slow.
 FEW: Choices = {"kind": [matrix, arcs], "shape": [(2, 3, 4)]}
@@ -25,7 +27,7 @@ SHAPES = [LONG, WIDE]
 
 
 def _assert_same(example: Example, found: Tensor, expected: Tensor, slack: float = 1) -> None:
-    """In value, and in the gradient to every leaf."""
+    """Compare two results in value, and in the gradient to every leaf."""
     tolerance, weights = slack * TOLERANCE[example.scores.dtype], torch.randn_like(found)
     assert found.dtype == example.scores.dtype
     assert_near(found, expected, tolerance)
@@ -207,3 +209,55 @@ def a_stream_gives_each_frame_as_seen_from_its_lag(kind: Kind, lag: int, pieces:
             pushed += piece.shape[1]
             assert torch.cat(answers, dim=1).shape[1] == max(0, pushed - lag)
         assert_near(torch.cat([*answers, stream.flush()], dim=1)[0], expected, 1e-5)
+
+
+@check(every_regime=False, kind=KINDS, small={"kind": [matrix]})
+def each_item_has_its_own_start_and_end(kind: Kind) -> None:
+    example = Example.of(kind, LONG)
+    start, end = ends = torch.randn(2, LONG[0], LONG[2], requires_grad=True)
+    example.leaves.append(ends)
+    own = iter(ends.unbind(1))
+
+    def total(paths: Tensor, totals: Tensor) -> Tensor:
+        first, last = next(own)
+        return (totals + first[paths[:, 0]] + last[paths[:, -1]]).logsumexp(0)
+
+    inputs = example.scores, example.transitions, 1.0, example.lengths
+    _assert_same(example, soft_score(*inputs, start=start, end=end), example.each(total))
+
+
+@check(every_regime=False, longest=[1, 2, 4], small={"longest": [2]})
+def durations_sum_over_every_way_to_cut_an_item(longest: int) -> None:
+    example = Example.of(matrix, (4, 5, 2), torch.float64)
+    by_length, start, end = (
+        torch.randn(size, dtype=torch.float64, requires_grad=True) for size in ((2, longest), 2, 2)
+    )
+    example.leaves.extend([by_length, start, end])
+
+    def segmentations(item: int) -> tuple[Tensor, Tensor]:
+        paths, totals, frames = [], [], example.lengths[item]
+        for count in range(1, frames + 1):
+            for sizes in itertools.product(range(1, longest + 1), repeat=count):
+                if sum(sizes) == frames:
+                    states, moves = path_scores(torch.zeros(count, 2), example.leaves[1])
+                    paths.append(states.repeat_interleave(torch.tensor(sizes), dim=1))
+                    visits = example.scores[item, torch.arange(frames), paths[-1]].sum(1)
+                    lasting = by_length[states, torch.tensor(sizes) - 1].sum(1)
+                    totals.append(
+                        visits + moves + lasting + start[states[:, 0]] + end[states[:, -1]]
+                    )
+        legal = torch.cat(totals) > -math.inf
+        return torch.cat(paths)[legal], torch.cat(totals)[legal]
+
+    listed, model = [*map(segmentations, range(4))], Durations(example.leaves[1], by_length)
+    chain = model.expand(example.scores, start=start, end=end)
+    chain["lengths"] = example.lengths
+    theta, best = model.theta(soft_viterbi(**chain)), model.path(viterbi(**chain))
+    losses = []
+    for path, (paths, totals) in zip(best, listed, strict=True):
+        assert torch.equal(path[: paths.shape[1]], paths[totals.argmax()])
+        losses.append(-totals.log_softmax(0)[(paths == paths[totals.argmax()]).all(1)].logsumexp(0))
+    _assert_same(example, nll(states=model.labels(best), **chain), torch.stack(losses))
+    _assert_same(example, theta, torch.stack([example.theta(*each) for each in listed]))
+    _assert_same(example, soft_score(**chain), torch.stack([t.logsumexp(0) for _, t in listed]))
+    _assert_same(example, entropy(**chain), torch.stack([_entropy(t) for _, t in listed]))

@@ -1,4 +1,4 @@
-"""References in float64 that share no code with the layer. Each takes one item."""
+"""These references are in float64, and share no code with the layer. Each takes one item."""
 
 from collections.abc import Callable, Sequence
 
@@ -21,7 +21,7 @@ def path_scores(scores: Tensor, transitions: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def enumeration(scores: Tensor, transitions: Tensor, gamma: float) -> tuple[Tensor, Tensor]:
-    """Θ and the soft score, by listing every path."""
+    """Return Θ and the soft score, by listing every path."""
     paths, totals = path_scores(scores, transitions)
     visited = torch.nn.functional.one_hot(paths, scores.shape[1]).double()
     theta = torch.einsum("p,pfs->fs", (totals / gamma).softmax(0), visited)
@@ -29,7 +29,7 @@ def enumeration(scores: Tensor, transitions: Tensor, gamma: float) -> tuple[Tens
 
 
 def recursion(scores: Tensor, transitions: Tensor, gamma: float) -> tuple[Tensor, Tensor]:
-    """The same by the textbook forward-backward in the log domain, for finite inputs."""
+    """Return the same by the textbook forward-backward in the log domain, for finite inputs."""
     scores, transitions = scores.double() / gamma, transitions.double() / gamma
     alphas, betas = [scores[0]], [torch.zeros_like(scores[0])]
     for ahead, behind in zip(scores[1:], scores.flip(0), strict=False):
@@ -40,7 +40,7 @@ def recursion(scores: Tensor, transitions: Tensor, gamma: float) -> tuple[Tensor
 
 
 def best_path(scores: Tensor, transitions: Tensor) -> list[int]:
-    """The textbook Viterbi path, with back-pointers. Ties go to the lowest state."""
+    """Return the textbook Viterbi path, with back-pointers. Ties go to the lowest state."""
     best, pointers = scores[0].double(), []
     for frame in scores[1:]:
         candidates = best[:, None] + transitions

@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.testing import assert_close
 
 from dcrf_bench.crf import nll, soft_score, soft_viterbi, viterbi
-from dcrf_bench.crf.contract.assertions import DTYPES, assert_matches
-from dcrf_bench.crf.contract.cases import check
+from dcrf_bench.crf.contract.cases import DTYPES, assert_matches, check
 from dcrf_bench.crf.contract.oracle import best_path, enumeration, path_scores, recursion
 
 # On both sides of the widths at which a GPU kernel changes its tiles.

@@ -1,4 +1,4 @@
-"""The functions of `protocol.Backend`, as jobs for the kernels.
+"""This module runs the functions of `protocol.Backend` as jobs for the kernels.
 
 Results do not depend on the number of threads: items never mix in a sweep, and the sum over frames
 for the transitions is split by the size of the problem alone.
@@ -12,15 +12,20 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.cpu import frames, sweeps, threads, walk
+from dcrf_bench.crf.cpu import frames, small, sweeps, threads, walk
 from dcrf_bench.crf.cpu.compiling import Array
-from dcrf_bench.crf.cpu.dense_plan import DensePlan
 from dcrf_bench.crf.cpu.memory import fresh
-from dcrf_bench.crf.cpu.plan import STATE_COST, WorkPlan
+from dcrf_bench.crf.cpu.plan import STATE_COST, DensePlan, ValuedPlan, WorkPlan
 from dcrf_bench.crf.cpu.rows import INF
 from dcrf_bench.crf.cpu.slot_plan import SlotPlan
 from dcrf_bench.crf.protocol import Direction, MoveValues
+from dcrf_bench.crf.regimes import Rescaling, scale_of
 
+SHORTCUTS = {
+    "soft_score": small.nll,
+    "soft_score_backward": small.nll_backward,
+    "viterbi": small.viterbi,
+}
 _NO_DRAWS = np.zeros((0, 0, 0))
 
 
@@ -69,8 +74,23 @@ def marginals_backward(
 def covariances(
     chain: Chain, before: Tensor, after: Tensor, theta: Tensor, grad: Tensor, moves: MoveValues
 ) -> tuple[Tensor, Tensor]:
-    plan = SlotPlan(chain, moves.values, moves.gains)
-    return _covariances(plan, before, after, theta, grad, 1.0, 1.0, moves.means)
+    if (regime := _product_regime(chain, before, after)) is None:
+        slots = SlotPlan(chain, moves.values, moves.gains)
+        return _covariances(slots, before, after, theta, grad, 1.0, 1.0, moves.means)
+    plan = ValuedPlan(chain, regime, moves.values, moves.gains, beside=scale_of(grad))
+    numbers = 1 / plan.scale, plan.scale, moves.means / plan.scale
+    to_scores, to_transitions = _covariances(plan, before, after, theta, grad, *numbers)
+    # A product over pairs cannot hold each move's own value, so that is counted apart.
+    own = plan.values * transition_counts(chain, before, theta, moves.gains, 1.0)
+    return to_scores, to_transitions.add_(own)
+
+
+def _product_regime(chain: Chain, *messages: Tensor) -> Rescaling | None:
+    """Return the fastest products that are exact on all of a matrix's sweeps, if any are."""
+    if not chain.dense:
+        return None
+    found = [regime for regime in map(DensePlan(chain).regime_of, messages) if regime]
+    return max(found, key=lambda regime: regime.reach) if len(found) == len(messages) else None
 
 
 def _covariances(
@@ -112,8 +132,14 @@ def transition_counts(
 
 
 def move_means(chain: Chain, before: Tensor, theta: Tensor, values: Tensor | None) -> Tensor:
-    gains = None if values is None else theta.new_ones(len(theta))
-    return SlotPlan(chain, values, gains).move_means(before, theta)
+    ones = theta.new_ones(len(theta))
+    if (regime := _product_regime(chain, before)) is None:
+        return SlotPlan(chain, values, None if values is None else ones).move_means(before, theta)
+    if values is None:
+        plan = ValuedPlan(chain, regime, chain.transitions, ones, 2 * regime.reach / chain.rate)
+    else:
+        plan = ValuedPlan(chain, regime, values, ones, beside=0.0)
+    return plan.move_means(before, theta, entropy=values is None)
 
 
 def viterbi(chain: Chain) -> tuple[Tensor, Tensor]:

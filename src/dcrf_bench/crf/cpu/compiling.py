@@ -1,9 +1,10 @@
-"""How kernels are compiled, and kept on disk between processes.
+"""This module compiles kernels, and keeps them on disk between processes.
 
 Numba's own cache overlooks edits to a helper in another file, and can be corrupted by processes
 that fill it at once. Ours is keyed by the source of the whole package, and taken under a lock.
 """
 
+import gc
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,21 +14,57 @@ from typing import Any, TypeAlias
 import numba
 from filelock import FileLock
 from numba import extending
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-# Kernels allocate nothing, so taking a row of an array need not count references.
-_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED: Any = _OPTIONS | {"forceinline": True}
+
+class _KernelLibrary(JITCodeLibrary):
+    """These libraries leave out needless work. A Numba that renames a method is only slower."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Skip a pass that only prunes counts of references, of which kernels have none."""
+        module.data_layout = self._final_module.data_layout
+
+
+class _HelperLibrary(_KernelLibrary):
+    def _optimize_final_module(self) -> None:
+        """Leave optimisation and machine code to the kernels that link this helper in."""
+        self._shared_module = self._final_module.clone()
+        for module, linkage in (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        ):
+            for function in module.functions:
+                if not function.is_declaration and function.linkage.name != "internal":
+                    function.linkage = linkage
+
+
+def _options(library: type[JITCodeLibrary], **more: bool) -> Any:
+    class Pipeline(Compiler):
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(function)
+
+    # Kernels allocate nothing, so taking a row of an array need not count references.
+    lean = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return lean | more | {"pipeline_class": Pipeline}
+
+
+_KERNEL = _options(_KernelLibrary, nogil=True)
+_HELPER = _options(_HelperLibrary, no_cpython_wrapper=True)
+INLINED = _HELPER | {"forceinline": True}
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 
 
 def Kernel(function: Callable[..., Any]) -> Any:
-    """Decorates a function that Python calls. It runs without the GIL."""
-    kernel = numba.njit(function, nogil=True, **_OPTIONS)
+    """Decorate a function that Python calls. It runs without the GIL."""
+    kernel = numba.njit(function, **_KERNEL)
     # Each process compiles for itself if no cache folder can be written (a RuntimeError), or if a
     # newer Numba has changed the private parts that our cache is made of.
     with suppress(RuntimeError, ImportError, AttributeError, TypeError):
@@ -50,36 +87,44 @@ def _keep_on_disk(kernel: Any) -> None:
         with global_compiler_lock:  # slow the first time, and no reason to hold up other processes
             refresh()
         with FileLock(lock):
-            return compile_unlocked(signature)
+            collecting = gc.isenabled()
+            gc.disable()  # it would spend a sixth of the time on the compiler's objects
+            try:
+                return compile_unlocked(signature)
+            finally:
+                if collecting:
+                    gc.enable()
 
     kernel._cache, kernel.compile = cache, compile_locked
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """Decorates a function that only kernels call."""
-    return numba.njit(function, **_OPTIONS | {"no_cpython_wrapper": True})
+    """Decorate a function that only kernels call."""
+    return numba.njit(function, **_HELPER)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Decorates a helper for the inside of a loop over states."""
-    return numba.njit(function, **_INLINED | {"no_cpython_wrapper": True})
+    """Decorate a helper for the inside of a loop over states."""
+    return numba.njit(function, **INLINED)
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:
-    """Decorates a function that takes types, and returns a signature and a generator of LLVM IR."""
+    """Decorate a function that takes types, and returns a signature and a generator of LLVM IR."""
     return extending.intrinsic(function)
 
 
 def method(name: str, otherwise: str = "") -> Any:
-    """A function for kernels that inlines the method `name` of its first argument, a NamedTuple."""
+    """Return a function for kernels that inlines a method of its first argument, a NamedTuple.
+
+    If that has neither `name` nor `otherwise`, the function does nothing.
+    """
 
     def function(*_: Any) -> None:
         raise TypeError(f"{name} can only be called from a kernel")
 
-    @extending.overload(function, jit_options=_INLINED, strict=False)
+    @extending.overload(function, jit_options=INLINED, strict=False)
     def resolve(owner: Any, *arguments: Any) -> Any:
-        return getattr(
-            owner.instance_class, name if hasattr(owner.instance_class, name) else otherwise
-        )
+        kind = owner.instance_class
+        return getattr(kind, name, getattr(kind, otherwise, lambda owner, *arguments: None))
 
     return function

@@ -1,4 +1,4 @@
-"""The kernels whose frames do not wait for each other. They fill the arrays given.
+"""In these kernels no frame waits for another. They fill the arrays given.
 
 What differs between regimes and kinds of transitions is in *pairs*, whose methods are resolved when
 a kernel is compiled. They add up `sums`, which give `Σ P(i, j) (left[i] + right[j])` over frames.
@@ -12,11 +12,23 @@ a kernel is compiled. They add up `sums`, which give `Σ P(i, j) (left[i] + righ
 
 from typing import Any
 
-from dcrf_bench.crf.cpu.access import get, load, prefetch, put, store
 from dcrf_bench.crf.cpu.compiling import Array, Kernel, method
-from dcrf_bench.crf.cpu.elementary import exp2
 from dcrf_bench.crf.cpu.rows import INF, BatchArrays, arrival, believe, fill, shift_for
-from dcrf_bench.crf.cpu.vectors import LANES, flush, maximum, normal_product, splat, total, widen
+from dcrf_bench.crf.cpu.vectors import (
+    LANES,
+    exp2,
+    flush,
+    get,
+    load,
+    maximum,
+    normal_product,
+    prefetch,
+    put,
+    splat,
+    store,
+    total,
+    widen,
+)
 
 begin, add = method("begin"), method("add")
 finish, expectation = method("finish"), method("expectation")

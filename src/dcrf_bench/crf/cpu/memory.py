@@ -1,4 +1,4 @@
-"""The arrays that kernels work in."""
+"""This module makes the arrays that kernels work in."""
 
 import ctypes
 import gc
@@ -34,26 +34,26 @@ def round_up(count: int, multiple: int) -> int:
 
 
 def aligned(*shape: int, dtype: DTypeLike) -> Array:
-    """An array that starts on a cache line, and holds anything."""
+    """Return an array that starts on a cache line, and holds anything."""
     block = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     return _within(block, shape, dtype)
 
 
 def scratch(*shape: int, dtype: DTypeLike) -> Array:
-    """Zeros, with each row made up to whole vectors."""
+    """Return zeros, with each row made up to whole vectors."""
     shape = *shape[:-1], round_up(shape[-1], LANES)
     block = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     return _within(block, shape, dtype)
 
 
 def staggered(columns: int, itemsize: int) -> int:
-    """A row length of an odd number of cache lines, so that a column spreads over the cache."""
+    """Round a row up to an odd number of cache lines, so that a column spreads over the cache."""
     line = CACHE_LINE // itemsize
     return (-(-columns // line) | 1) * line
 
 
 def fresh(like: Tensor, *shape: int) -> Tensor:
-    """`torch.empty_like` for a float tensor on the CPU, with another shape if one is given."""
+    """Return an empty float tensor on the CPU like this one, with another shape if one is given."""
     shape = shape or like.shape
     size = math.prod(shape) * like.itemsize
     if size < _KEPT_BYTES.start:
@@ -68,7 +68,7 @@ def fresh(like: Tensor, *shape: int) -> Tensor:
 
 
 def transposed(matrices: Array) -> Array:
-    """Contiguous, with the last two axes swapped. Torch is quicker on many, and NumPy on few."""
+    """Swap the last two axes in a copy. Torch is quicker on many matrices, and NumPy on few."""
     if matrices.nbytes < _KEPT_BYTES.start:
         return np.ascontiguousarray(matrices.swapaxes(-1, -2))
     tensor = torch.from_numpy(matrices)

@@ -1,11 +1,10 @@
-"""What kernels do to one row of states."""
+"""These are the things that kernels do to one row of states."""
 
 import math
 from typing import Any, NamedTuple
 
-from dcrf_bench.crf.cpu.access import get, load, put
 from dcrf_bench.crf.cpu.compiling import Array, helper, inlined
-from dcrf_bench.crf.cpu.vectors import LANES, largest, maximum, splat
+from dcrf_bench.crf.cpu.vectors import LANES, get, largest, load, maximum, put, splat
 
 INF = math.inf
 # Weights in the log domain are divided by their sum, since a tiny γ magnifies a message's rounding.
@@ -14,7 +13,7 @@ LEAST_WEIGHT = 2.0**-100
 
 
 class BatchArrays(NamedTuple):
-    """The arrays of a chain that differ between items."""
+    """These are the arrays of a chain that differ between items."""
 
     scores: Array
     peaks: Array
@@ -30,13 +29,13 @@ def fill(array: Array, value: float) -> None:
 
 @inlined
 def arrival(scores: Array, peak: float, j: int, message: Any) -> Any:
-    """A vector of a frame's belief before its maximum is taken off; -inf past the last state."""
+    """Return a vector of a belief before its maximum is taken off, with -inf past the states."""
     return load(scores, j, -INF) - peak + message
 
 
 @inlined
 def shift_for(best: Any) -> Any:
-    """What to take off arrivals whose lanes peak at `best`. If all are -inf, they stay so."""
+    """Return what to take off arrivals that peak at `best`. If all are -inf, they stay so."""
     return largest(best) if largest(best) > -INF else largest(splat(0.0, best))
 
 

@@ -1,4 +1,4 @@
-"""The step between frames for transitions in slots, and its limit at γ = 0.
+"""This step between frames serves transitions in slots, and has a limit at γ = 0.
 
 A graph's sums are tried as products, under the bound in `regimes`. That bound holds for each state
 on its own, so only a vector whose messages lie too deep is summed again, in the log domain.
@@ -6,26 +6,54 @@ on its own, so only a vector whose messages lie too deep is summed again, in the
 
 from typing import Any, NamedTuple
 
-from dcrf_bench.crf.cpu.access import get, load, put
 from dcrf_bench.crf.cpu.compiling import Array, inlined
-from dcrf_bench.crf.cpu.elementary import exp2, log2
 from dcrf_bench.crf.cpu.rows import INF, LEAST_WEIGHT
-from dcrf_bench.crf.cpu.running import run_maxima, run_soft_maxima, run_sums
 from dcrf_bench.crf.cpu.slot_tile import slot_maxima, slot_sums
-from dcrf_bench.crf.cpu.slots import ORIGIN, Slots, index_of, slots_of, sources
+from dcrf_bench.crf.cpu.slots import (
+    FACTORS,
+    ORIGIN,
+    VALUES,
+    WEIGHTS,
+    Slots,
+    Varying,
+    bounds_of,
+    index_of,
+    lay_out,
+    pattern_of,
+    run_maxima,
+    run_soft_maxima,
+    run_sums,
+    slots_of,
+    sources,
+)
 from dcrf_bench.crf.cpu.tile import ROWS
-from dcrf_bench.crf.cpu.vectors import LANES, lanes_above, maximum, normal_product, splat
+from dcrf_bench.crf.cpu.vectors import (
+    LANES,
+    exp2,
+    get,
+    lanes_above,
+    load,
+    log2,
+    maximum,
+    normal_product,
+    put,
+    splat,
+)
 
 # An item's rows: its sources' beliefs and values, a product's operand, and that product's result.
 BELIEF, VALUE, OPERAND, RESULT = range(4)
 
 
 class HardSlotStep(NamedTuple):
-    """For a graph. Matrices that vary take `SlotStep` with an infinite rate."""
+    """This serves a graph. Matrices that vary take `SlotStep` with an infinite rate."""
 
     slots: Slots
-    weights: Array  # flat
+    weights: Array  # flattened, in one row or in one for each item
     rows: Array
+    varying: Varying | None
+
+    def enter(self, item: int, move: int) -> None:
+        _lay_out_weights(self.varying, item, move)
 
     def offer(self, item: int, j: int, belief: Any) -> None:
         put(self.rows[item, BELIEF], ORIGIN + j, belief)
@@ -33,11 +61,13 @@ class HardSlotStep(NamedTuple):
     def advance(self, items: int) -> None:
         slots, item = self.slots, 0
         while item < items:
-            rows = self.rows[item : item + (ROWS if item + ROWS <= items else 1)]
+            rows = self.rows[item : item + _together(slots, item, items)]
+            weights = self.weights[min(item, len(self.weights) - 1) :]
             for row in range(len(rows) if slots.span else 0):
                 run_maxima(rows[row, BELIEF], slots.span, slots.block)
             for j in range(0, slots.states, LANES):
-                slot_maxima(slots, j, rows[:, BELIEF], rows[:, RESULT], self.weights, -INF)
+                at = bounds_of(slots, item, j)
+                slot_maxima(slots, at, j, rows[:, BELIEF], rows[:, RESULT], weights, -INF)
             item += len(rows)
 
     def message(self, item: int, move: int, j: int, like: Array) -> Any:
@@ -49,7 +79,7 @@ class SlotStep(NamedTuple):
     weights: Array  # (items, moves, slots, columns), where 1 broadcasts
     values: Array  # of each move, shaped like the weights
     gains: Array  # each item's factor on the values; empty if moves have none
-    factors: Array  # the weights exponentiated, flat; empty if products are not tried
+    factors: Array  # exponentiated weights, laid out as in `HardSlotStep`; empty for no products
     floors: Array  # each state's deepest message from a product
     rows: Array  # (items, 4, width)
     deep: Array  # (items, vectors): too deep in the last frame, and so likely in this one
@@ -58,6 +88,10 @@ class SlotStep(NamedTuple):
     rate: float
     lift: int
     seed: float  # sums start here and not at 0, so that a tiny term cannot make them subnormal
+    varying: Varying | None  # if given, the weights, values and factors are its tables
+
+    def enter(self, item: int, move: int) -> None:
+        lay_out_move(self.varying, self, item, move)
 
     def offer(self, item: int, j: int, belief: Any) -> None:
         put(self.rows[item, BELIEF], ORIGIN + j, belief)
@@ -67,7 +101,8 @@ class SlotStep(NamedTuple):
     def advance(self, items: int) -> None:
         slots, item = self.slots, 0
         while item < items:
-            count = ROWS if item + ROWS <= items else 1
+            count = _together(slots, item, items)
+            factors = self.factors[min(item, len(self.factors) - 1) :]
             rows, deep = self.rows[item : item + count], self.deep[item : item + count]
             for row in range(count if slots.span else 0):
                 self.stale[item + row] = True
@@ -78,9 +113,8 @@ class SlotStep(NamedTuple):
                 for row in range(count):
                     wanted |= not deep[row, j // LANES]
                 if wanted:
-                    slot_sums(
-                        slots, j, rows[:, OPERAND], rows[:, RESULT], self.factors, self.seed / 2
-                    )
+                    at, seed = bounds_of(slots, item, j), self.seed / 2
+                    slot_sums(slots, at, j, rows[:, OPERAND], rows[:, RESULT], factors, seed)
             item += count
 
     def message(self, item: int, move: int, j: int, like: Array) -> Any:
@@ -109,11 +143,39 @@ class SlotStep(NamedTuple):
             inverse = exp2(message * -self.rate, -2 * self.lift, theta)
             return normal_product(get(self.rows[item, RESULT], j) - self.seed, inverse)
         total, _ = keep_weights(self, item, move, j)
-        first, stop, column = slots_of(self.slots, j)
+        first, stop, column = slots_of(self.slots, item, j)
         for slot in range(first, stop):
             weight = get(self.kept, (slot - first) * LANES)
             sums = sums + normal_product(weight, slot_value(self, item, move, j, slot, column))
         return sums / total
+
+
+@inlined
+def _together(slots: Slots, item: int, items: int) -> int:
+    """Return how many items, from this one on, share a pass over the slots."""
+    return ROWS if item + ROWS <= items and slots.stride == 0 else 1
+
+
+@inlined
+def _lay_out_weights(varying: Varying | None, item: int, move: int) -> None:
+    if varying is not None:
+        weights = varying.weights[index_of(varying.weights, item, move)]
+        lay_out(varying, weights, varying.tables[WEIGHTS, item], -INF)
+
+
+@inlined
+def lay_out_move(varying: Varying | None, step: SlotStep, item: int, move: int) -> None:
+    """Fill an item's tables for the move that it takes next, if the weights vary."""
+    if varying is not None:
+        _lay_out_weights(varying, item, move)
+        if len(step.factors):
+            factors = varying.row[ORIGIN:]
+            for j in range(0, len(factors), LANES):
+                put(factors, j, exp2(get(factors, j) * step.rate, step.lift, factors))
+            lay_out(varying, factors, varying.tables[FACTORS, item], 0.0)
+        if len(step.gains):
+            values = varying.values[index_of(varying.values, item, move)]
+            lay_out(varying, values, varying.tables[VALUES, item], 0.0)
 
 
 @inlined
@@ -123,31 +185,35 @@ def fits_product(step: SlotStep, j: int, message: Any) -> bool:
 
 @inlined
 def keep_weights(step: SlotStep, item: int, move: int, j: int) -> tuple[Any, Any]:
-    """Keep each term's weight beside the largest of its lane. Returns their sum, and that one."""
+    """Keep each term's weight beside the largest of its lane. Return their sum, and that one."""
     count, best = _keep_terms(step, item, move, j)
     return maximum(_weigh(step, count, best), LEAST_WEIGHT), best
 
 
 @inlined
 def slot_value(step: SlotStep, item: int, move: int, j: int, slot: int, column: int) -> Any:
-    value = sources(step.slots, step.rows[item, VALUE], j, slot)
+    value = sources(step.slots, step.rows[item, VALUE], item, j, slot)
     if len(step.gains):
         values = step.values[index_of(step.values, item, move)]
-        return value + load(values[slot], column, 0.0) * step.gains[item]
+        return (
+            value
+            + load(values[pattern_of(step.slots.patterns, slot)], column, 0.0) * step.gains[item]
+        )
     return value
 
 
 @inlined
 def _keep_terms(step: SlotStep, item: int, move: int, j: int) -> tuple[int, Any]:
-    """Returns how many slots there are, and the largest term of each lane."""
+    """Keep a vector's terms, and return their count and the largest of each lane."""
     slots, beliefs = step.slots, step.rows[item, BELIEF]
     if step.stale[item]:
         run_soft_maxima(beliefs, step.rows[item, VALUE], slots.span, slots.block, step.rate)
         step.stale[item] = False
-    first, stop, column = slots_of(slots, j)
+    first, stop, column = slots_of(slots, item, j)
     weights, best = step.weights[index_of(step.weights, item, move)], splat(-INF, beliefs)
     for slot in range(first, stop):
-        term = load(weights[slot], column, -INF) + sources(slots, beliefs, j, slot)
+        weight = load(weights[pattern_of(slots.patterns, slot)], column, -INF)
+        term = weight + sources(slots, beliefs, item, j, slot)
         put(step.kept, (slot - first) * LANES, term)
         best = maximum(term, best)
     return stop - first, best

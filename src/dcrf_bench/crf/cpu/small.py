@@ -1,4 +1,4 @@
-"""The likelihood of whole labels under matrices, for problems too small to repay a plan.
+"""These shortcuts serve the likelihood and the best path of problems too small to repay a plan.
 
 A tagger's batch takes less time to compute than to share out, so each pass is one call here. The
 products are in float64, where they need no lift. Whatever is unusual, from a NaN to a message
@@ -16,20 +16,24 @@ from torch import Tensor
 
 from dcrf_bench.crf import regimes
 from dcrf_bench.crf.cpu import threads
-from dcrf_bench.crf.cpu.access import get, load, put, store
 from dcrf_bench.crf.cpu.compiling import Array, Kernel, helper
-from dcrf_bench.crf.cpu.elementary import exp2, log2
 from dcrf_bench.crf.cpu.memory import aligned, fresh, round_up
 from dcrf_bench.crf.cpu.plan import STATE_COST
 from dcrf_bench.crf.cpu.rows import INF, fill
 from dcrf_bench.crf.cpu.slots import index_of
 from dcrf_bench.crf.cpu.vectors import (
     LANES,
+    exp2,
     flush,
+    get,
     lanes_above,
     largest,
+    load,
+    log2,
     maximum,
+    put,
     splat,
+    store,
     total,
     where_above,
 )
@@ -42,7 +46,7 @@ _REACH = 400.0  # above it, all that float64 loses is under 1e-130 of a sum
 def nll(
     scores: Tensor, transitions: Tensor, lengths: Tensor, _: float, labels: Tensor | None
 ) -> Any:
-    """The results of `ops.soft_score`."""
+    """Return the results of `ops.soft_score`."""
     if (inputs := _arrays(scores, transitions, lengths, labels)) is None:
         return None
     shape, dtype = inputs[0].shape, inputs[0].dtype
@@ -54,8 +58,8 @@ def nll(
 def nll_backward(
     scores: Tensor, transitions: Tensor, lengths: Tensor, _: float, *saved: Any
 ) -> Any:
-    """The results of `ops.soft_score_backward`."""
-    peaks, labels, before, grad = saved
+    """Return the results of `ops.soft_score_backward`."""
+    peaks, labels, before, grad, _ = saved
     if (inputs := _arrays(scores, transitions, lengths, labels)) is None:
         return None
     states, floor = scores.shape[2], regimes.smallest_result(scores.dtype)
@@ -66,11 +70,22 @@ def nll_backward(
     return (torch.from_numpy(visits), moves) if done else None
 
 
+def viterbi(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor | None:
+    """Return the best paths under one matrix, if its states fit in a vector."""
+    shape = scores.shape
+    if transitions.ndim != 2 or shape[2] > LANES or not is_small(shape, transitions.shape):
+        return None
+    inputs = [np.ascontiguousarray(x.numpy(force=True)) for x in (scores, transitions, lengths)]
+    rows = np.empty((shape[2] + shape[0], LANES), inputs[0].dtype)
+    sources, paths = np.empty_like(inputs[0]), np.zeros(shape[:2], np.int64)
+    return torch.from_numpy(paths) if _best_paths(rows, *inputs, sources, paths) else None
+
+
 def is_small(scores: Sequence[int], transitions: Sequence[int]) -> bool:
-    """From shapes. The general path would copy matrices that vary, so those may be larger."""
+    """Judge by shapes. The general path would copy matrices that vary, so those may be larger."""
     most = regimes.SMALL_WORK * (10 if len(transitions) == 4 and transitions[1] > 1 else 1)
     work = math.prod(scores) * (scores[2] + STATE_COST)
-    return len(transitions) > 1 and 0 not in transitions and work <= most
+    return len(transitions) in (2, 4) and 0 not in transitions and work <= most
 
 
 def _arrays(scores: Tensor, transitions: Tensor, lengths: Tensor, labels: Tensor | None) -> Any:
@@ -84,7 +99,7 @@ def _arrays(scores: Tensor, transitions: Tensor, lengths: Tensor, labels: Tensor
 
 
 def _run(kernel: Callable[..., bool], arrays: list[Array], rows: int) -> bool:
-    """Items are shared among threads only if each has its own matrices."""
+    """Run a kernel. Items are shared among threads only if each has its own matrices."""
     (batch, _, states), transitions = arrays[0].shape, arrays[1]
     room = partial(aligned, rows, round_up(states, LANES), dtype=np.float64)
     workers = threads.at_most(threads.worth(_MATRIX_COST * transitions.size))
@@ -188,9 +203,46 @@ def _backward(
     return True
 
 
+@Kernel
+def _best_paths(
+    rows: Array, scores: Array, transitions: Array, lengths: Array, sources: Array, paths: Array
+) -> bool:
+    """Round as the general path does. Items take turns, so that none waits for its own frame."""
+    (_, frames, states), top = scores.shape, _peak(transitions.reshape(-1))
+    matrix, beliefs = rows[:states], rows[states:]
+    for i in range(states):
+        put(matrix[i], 0, load(transitions[i], 0, -INF) - top)
+    for length in lengths:
+        if not (1 <= length <= frames and top > -INF):
+            return False
+    for frame in range(frames):
+        for item in range(len(lengths)):
+            if frame >= lengths[item]:
+                continue
+            best, source = splat(-INF if frame else 0.0, rows), splat(0.0, rows)
+            for i in range(states if frame else 0):
+                term = get(matrix[i], 0) + beliefs[item, i]
+                source, best = where_above(term, best, splat(i, rows), source), maximum(term, best)
+            store(sources[item, frame], 0, source)
+            here = load(scores[item, frame], 0, -INF)
+            arrived = here - largest(here) + best
+            # Every lane but a NaN's is below 1, and a +inf has become a NaN.
+            if lanes_above(1.0 - arrived, 0.0) != 2**LANES - 1 or not lanes_above(arrived, -INF):
+                return False
+            put(beliefs[item], 0, arrived - largest(arrived))
+    for item, length in enumerate(lengths):
+        while beliefs[item, paths[item, length - 1]] < 0:
+            paths[item, length - 1] += 1
+    for frame in range(frames - 1, 0, -1):
+        for item in range(len(lengths)):
+            if frame < lengths[item]:
+                paths[item, frame - 1] = sources[item, frame, paths[item, frame]]
+    return True
+
+
 @helper
 def _add_expected(sums: Array, matrix: Array, floor: float, moves: Array) -> None:
-    """And clear the sums for the next matrix."""
+    """Add the expected counts to `moves`, and clear the sums for the next matrix."""
     for i, row in enumerate(moves):
         for j in range(0, len(row), LANES):
             expected = flush(get(sums[i], j) * get(matrix[i], j), floor)
@@ -203,7 +255,7 @@ def _add_expected(sums: Array, matrix: Array, floor: float, moves: Array) -> Non
 
 @helper
 def _peak(row: Array) -> float:
-    """NaN if the row holds NaN or +inf."""
+    """Return a row's maximum, or NaN if it holds NaN or +inf."""
     best, bad, top = splat(-INF, row), splat(0.0, row), splat(INF, row)
     for j in range(0, len(row), LANES):
         values = load(row, j, -INF)
@@ -222,7 +274,7 @@ def _exponentiate(transitions: Array, matrix: Array) -> float:
 
 @helper
 def _weigh(scores: Array, peak: float, messages: Array, weights: Array) -> float:
-    """Exponentiate a frame's belief. Returns what was taken off, or -inf to give up."""
+    """Exponentiate a frame's belief. Return what was taken off, or -inf to give up."""
     best = splat(-INF, scores)
     for j in range(0, len(scores), LANES):
         if lanes_above(0.0 - load(messages, j, 0.0), _REACH):

@@ -1,4 +1,4 @@
-"""The kernels that run along each item, in the terms of `backends`. They fill the arrays given.
+"""These kernels run along each item, in the terms of `protocol`. They fill the arrays given.
 
 What differs between regimes and kinds of transitions is in a *step*, whose methods are resolved
 when a kernel is compiled. Every item offers its frame, a vector of states at a time, so that all
@@ -9,6 +9,7 @@ can share one pass over the transitions. The next frame is then read in the same
 - `offer_values(step, item, j, belief, values)`, then `average(step, items)`, which is `advance`
   unless the step has its own; `mean(step, item, move, j, message, theta)` is the mean of the values
   given each state of the next frame.
+- `enter(step, item, move)` names the move that an item takes next, if the step has that method.
 
 Items lie far apart in memory, in more streams than a processor follows, so kernels prefetch.
 """
@@ -17,23 +18,27 @@ from typing import Any
 
 import numpy as np
 
-from dcrf_bench.crf.cpu.access import get, load, prefetch, put, store
 from dcrf_bench.crf.cpu.compiling import Array, Kernel, helper, method
-from dcrf_bench.crf.cpu.elementary import exp2
 from dcrf_bench.crf.cpu.rows import INF, BatchArrays, arrival, fill, shift_for
 from dcrf_bench.crf.cpu.vectors import (
     LANES,
+    exp2,
+    get,
     lanes_above,
     largest,
+    load,
     maximum,
     normal_product,
+    prefetch,
+    put,
     splat,
+    store,
     total,
     widen,
 )
 
 offer, advance, message = method("offer"), method("advance"), method("message")
-offer_values, mean = method("offer_values"), method("mean")
+offer_values, mean, enter = method("offer_values"), method("mean"), method("enter")
 average = method("average", otherwise="advance")
 
 
@@ -78,6 +83,8 @@ def sweep(
                 prefetch(batch.scores[item, ahead], j)
                 prefetch(messages[item, ahead], j)
             totals[item] += largest(best)
+            if tick < length - 1:
+                enter(step, item, min(frame, ahead))
             if tick == length - 1 and rate < INF:
                 totals[item] += _bits_beside(row, shift, rate) / rate
     for item, length in enumerate(batch.lengths):
@@ -129,11 +136,13 @@ def tangent_sweep(
                 prefetch(theta[item, ahead], j)
                 prefetch(grad[item, ahead], j)
                 prefetch(tangents[item, ahead], j)
+            if tick < length - 1:
+                enter(step, item, min(frame, ahead))
 
 
 @helper
 def _items_left(batch: BatchArrays, tick: int) -> int:
-    """How many items come up to the last that has not ended."""
+    """Count the items up to the last that has not ended."""
     items = len(batch.lengths)
     while items > 0 and batch.lengths[items - 1] <= tick:
         items -= 1
@@ -142,14 +151,14 @@ def _items_left(batch: BatchArrays, tick: int) -> int:
 
 @helper
 def _frames(length: int, tick: int, reverse: bool) -> tuple[int, int, int]:
-    """The frame at this tick, the move that is crossed to reach it, and the next tick's frame."""
+    """Return this tick's frame, the move that is crossed to reach it, and the next tick's frame."""
     later, last = min(tick + 1, length - 1), length - 1
     return (last - tick, last - tick, last - later) if reverse else (tick, tick - 1, later)
 
 
 @helper
 def _bits_beside(row: Array, shift: float, rate: float) -> float:
-    """How far the soft maximum of a row lies above its maximum, `shift`."""
+    """Return how far the soft maximum of a row lies above its maximum, `shift`."""
     weights = widen(splat(0.0, row))
     for j in range(0, len(row), LANES):
         weights = weights + exp2(widen(get(row, j) - shift) * rate, 0, weights)

@@ -1,4 +1,4 @@
-"""Jobs shared among torch's own OpenMP threads.
+"""This module shares jobs among torch's own OpenMP threads.
 
 Those threads spin for milliseconds after each of torch's operations, so threads of ours would have
 to fight them for the cores. Plain threads, which live for one call, serve where torch has no OpenMP
@@ -21,7 +21,7 @@ _Region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 def _find_openmp() -> Callable[..., None] | None:
-    """What `#pragma omp parallel` compiles to, in the runtime that torch is linked with."""
+    """Find what `#pragma omp parallel` compiles to, in the runtime that torch is linked with."""
     with suppress(OSError, AttributeError):
         if "parallel backend: OpenMP" in torch.__config__.parallel_info():
             prototype = ctypes.CFUNCTYPE(None, _Region, ctypes.c_void_p, *[ctypes.c_uint] * 2)
@@ -33,7 +33,7 @@ _openmp_parallel, _openmp_process = _find_openmp(), os.getpid()
 
 
 def worth(work: int) -> int:
-    """How many threads this many multiply-adds can keep busy."""
+    """Return how many threads this many multiply-adds can keep busy."""
     return max(1, work // _WORK_PER_THREAD)
 
 
@@ -42,9 +42,10 @@ def at_most(count: int) -> int:
 
 
 def split(count: int, parts: int, multiple: int = 1) -> list[slice]:
-    """At most `parts` slices that cover `range(count)` and start on multiples of `multiple`."""
+    """Cover `range(count)` with at most `parts` slices that start on multiples of `multiple`."""
     blocks = -(-count // multiple)
-    parts = max(1, min(parts, blocks))
+    if (parts := min(parts, blocks)) <= 1:
+        return [slice(0, count)]
     edges = [min(count, blocks * part // parts * multiple) for part in range(parts + 1)]
     return [slice(*pair) for pair in itertools.pairwise(edges)]
 

@@ -1,4 +1,4 @@
-"""Matrix products by a register tile, for (+, ×) and for (max, +).
+"""These matrix products work by a register tile, for (+, ×) and for (max, +).
 
 The tile keeps up to `ROWS` rows of the result in registers while it walks down one *panel*, a strip
 of columns of the right matrix. Each element is summed in the same order wherever it falls in a
@@ -31,14 +31,14 @@ def panel_count(states: int, panel_bytes: int, itemsize: int) -> int:
 
 
 def empty_panels(states: int, panel_bytes: int, dtype: DTypeLike) -> Array:
-    """Room for a square matrix as (panels, rows, panel width), each panel in one piece."""
+    """Make room for a square matrix as (panels, rows, panel width), each panel in one piece."""
     itemsize = np.dtype(dtype).itemsize
     count = panel_count(states, panel_bytes, itemsize)
     return aligned(count, states, panel_bytes // itemsize, dtype=dtype)
 
 
 class Matrix:
-    """A two-dimensional array in generated code. Its offsets are in bytes."""
+    """This is a two-dimensional array in generated code. Its offsets are in bytes."""
 
     def __init__(self, context: Any, builder: Any, array_type: Any, value: Any) -> None:
         array = context.make_array(array_type)(context, builder, value)
@@ -59,7 +59,7 @@ class Matrix:
         return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))
 
     def address(self, row: Any, register: int) -> Any:
-        """Of one register of a contiguous row."""
+        """Return the address of one register of a contiguous row."""
         first = self.builder.bitcast(row, self.register.as_pointer())
         return self.builder.gep(first, [cgutils.intp_t(register)])
 

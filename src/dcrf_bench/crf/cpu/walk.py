@@ -1,36 +1,47 @@
-"""The way back along an item, which finds or draws each state given the next."""
+"""This kernel walks back along an item, and finds or draws each state given the next."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.cpu.access import get, load, put
 from dcrf_bench.crf.cpu.compiling import Array, Kernel, helper
-from dcrf_bench.crf.cpu.elementary import exp2
 from dcrf_bench.crf.cpu.memory import transposed
 from dcrf_bench.crf.cpu.rows import INF, BatchArrays, believe, fill
 from dcrf_bench.crf.cpu.slots import index_of
-from dcrf_bench.crf.cpu.vectors import LANES, largest, maximum, splat, total, widen
+from dcrf_bench.crf.cpu.vectors import (
+    LANES,
+    exp2,
+    get,
+    largest,
+    load,
+    maximum,
+    put,
+    splat,
+    total,
+    widen,
+)
 
 
 class Incoming(NamedTuple):
-    """The transitions into each state: of matrices, or else of a graph's arcs."""
+    """These are the transitions into each state: of matrices, or else of a graph's arcs."""
 
     matrices: Array  # (items, moves, to, from), where 1 broadcasts
     firsts: Array
     sources: Array
-    weights: Array
-    otherwise: float
+    places: Array
+    weights: Array  # (items, moves, places), where 1 broadcasts
+    otherwise: int
+    stride: int  # from one item's `firsts` to the next's; 0 if all items share them
 
     @classmethod
     def of(cls, chain: Chain) -> Self:
         weights, nothing = chain.transitions.numpy(), np.zeros(0, np.int64)
+        weights, empty = weights if chain.varies else weights[None, None], weights.ravel()[:0]
         if graph := chain.graph:
-            arcs = graph.firsts, graph.sources, weights[graph.places]
-            return cls(weights[:0].reshape(0, 0, 0, 0), *arcs, float(weights[graph.otherwise]))
-        matrices = transposed(weights[None, None] if chain.dense else weights)
-        return cls(matrices, nothing, nothing, np.zeros(0, weights.dtype), 0.0)
+            arcs = graph.firsts, graph.sources, graph.places, weights, graph.otherwise
+            return cls(empty.reshape(0, 0, 0, 0), *arcs, graph.states * (graph.items > 1))
+        return cls(transposed(weights), nothing, nothing, nothing, empty.reshape(0, 0, 0), 0, 0)
 
 
 @Kernel
@@ -46,7 +57,7 @@ def walk_back(
     rows: Array,
     paths: Array,
 ) -> None:
-    """As in `backends`, for items `start` to `stop`. With no draws, each state is the best."""
+    """Do `Backend.walk_back` for items `start` to `stop`. With no draws, each state is the best."""
     belief, options, spare = rows[0], rows[1], rows[2]
     for item in range(start, stop):
         length = batch.lengths[item]
@@ -64,7 +75,7 @@ def walk_back(
                     matrix = incoming.matrices[index_of(incoming.matrices, item, frame)]
                     onward = matrix[paths[path, item, frame + 1]]
                 else:
-                    _list_arcs(incoming, paths[path, item, frame + 1], spare)
+                    _list_arcs(incoming, item, frame, paths[path, item, frame + 1], spare)
                 for j in range(0, len(belief), LANES):
                     put(options, j, get(belief, j) + load(onward, j, 0.0))
                     best = maximum(get(options, j), best)
@@ -78,10 +89,12 @@ def walk_back(
 
 
 @helper
-def _list_arcs(incoming: Incoming, state: int, row: Array) -> None:
-    fill(row, incoming.otherwise)
-    for arc in range(incoming.firsts[state], incoming.firsts[state + 1]):
-        row[incoming.sources[arc]] = incoming.weights[arc]
+def _list_arcs(incoming: Incoming, item: int, move: int, state: int, row: Array) -> None:
+    weights = incoming.weights[index_of(incoming.weights, item, move)]
+    node = item * incoming.stride + state
+    fill(row, weights[incoming.otherwise])
+    for arc in range(incoming.firsts[node], incoming.firsts[node + 1]):
+        row[incoming.sources[arc]] = weights[incoming.places[arc]]
 
 
 @helper

@@ -1,4 +1,4 @@
-"""The functions of `protocol.Backend`, as launches of the kernels. None waits for the card."""
+"""This module runs the functions of `protocol.Backend` as launches. None waits for the card."""
 
 import math
 from collections.abc import Sequence
@@ -100,7 +100,7 @@ def _launch_framewise(kernel: object, chain: Chain, *arguments: Tensor | float) 
 
 
 def _soft_step(chain: Chain, padded: Tensor) -> tuple[str, Tensor, int]:
-    """The fastest exact step, its matrices and its lift.
+    """Return the fastest exact step, its matrices and its lift.
 
     Float32 scores never take float64 products, which most cards run at 1/32 of the rate or less.
     """
@@ -112,7 +112,7 @@ def _soft_step(chain: Chain, padded: Tensor) -> tuple[str, Tensor, int]:
 
 
 def _padded(chain: Chain) -> Tensor:
-    """The transitions and their transpose, filled out with forbidden ones to whole tiles."""
+    """Return the transitions and their transpose, filled out to whole tiles with -inf."""
     both = torch.stack([chain.transitions, chain.transitions.T])
     extra = Tiling.of(chain.scores).width - both.shape[2]
     return torch.nn.functional.pad(both, (0, extra, 0, extra), value=-math.inf).contiguous()

@@ -1,9 +1,9 @@
-"""The kernels in which frames are independent. A program takes a tile of the batch's rows."""
+"""In these kernels frames are independent. A program takes a tile of the batch's rows."""
 
 import triton
 import triton.language as tl
 
-from dcrf_bench.crf.gpu.rows import FORBIDDEN, centred, less_maximum, like
+from dcrf_bench.crf.gpu.steps import FORBIDDEN, centred, less_maximum, like
 
 
 @triton.jit

@@ -1,4 +1,4 @@
-"""How large a program is, and how it is started."""
+"""This module says how large a program is, and starts it."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -33,7 +33,7 @@ class Tiling:
         return cls(width, rows, warps)
 
     def kept(self, step: str) -> int:
-        """How many tiles of the transitions stay in registers for a whole sweep."""
+        """Return how many tiles of the transitions stay in registers for a whole sweep."""
         # A long row needs the registers itself, and a few tiles would be little of its matrix.
         most = _KEPT_TILES[step] if self.rows >= _FEWEST_ROWS_TO_KEEP else 1
         return min(self.width // self.rows, most)

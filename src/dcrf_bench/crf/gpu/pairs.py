@@ -1,4 +1,4 @@
-"""The kernel for the gradient of the transitions.
+"""This kernel gives the gradient of the transitions.
 
 Frames are independent here, so the whole card shares the work and can afford the log domain for
 every input. There are no atomic additions, whose order would change the result from run to run.
@@ -7,7 +7,7 @@ every input. There are no atomic additions, whose order would change the result 
 import triton
 import triton.language as tl
 
-from dcrf_bench.crf.gpu.rows import less_maximum, like, load_arrival
+from dcrf_bench.crf.gpu.steps import less_maximum, like, load_arrival
 
 SPAN = tl.constexpr(32)  # frames that are summed in the scores' type, before moving on to float64
 
@@ -31,7 +31,7 @@ def pair_sums(
     WIDTH: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    """`Σ P(i, j) (left[i] + right[j])`, for one tile of j and one share of the spans of frames.
+    """Sum `P(i, j) (left[i] + right[j])` for one tile of j and one share of the spans of frames.
 
     Without `left`, `right` has one weight an item. `into` and the sums are indexed [j, i].
     """

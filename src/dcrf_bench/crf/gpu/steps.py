@@ -1,4 +1,4 @@
-"""One frame's sum over the previous state, inside a kernel. `STEP` is one of:
+"""These steps sum over the previous state, inside a kernel. `STEP` is one of:
 
 - "products": exponentiated beliefs times exponentiated transitions, under the bound in `regimes`.
 - "log": a log-sum-exp, which is right for all inputs.
@@ -7,19 +7,59 @@
 The transitions are met a tile of previous states at a time, so every thread needs beliefs that
 other threads computed. They pass through `exchange`, two rows of global memory that belong to the
 program. Products are plain multiply-adds, since `tl.dot` needs 16 rows and defaults to TF32.
+
+Lanes past the last state count as forbidden. A frame is named by its `row`,
+`item * frames + frame`, which is 64 bits wide.
 """
 
 import triton
 import triton.language as tl
 
-from dcrf_bench.crf.gpu.rows import FORBIDDEN, less
+FORBIDDEN = tl.constexpr(float("-inf"))
+
+
+@triton.jit
+def load_arrival(
+    scores: tl.tensor,
+    peaks: tl.tensor,
+    messages: tl.tensor,
+    row: tl.tensor,
+    state: tl.tensor,
+    states: tl.tensor,
+) -> tl.tensor:
+    """Return a frame's scores plus the message that reached it."""
+    at, real = row * states + state, state < states
+    relative = tl.load(scores + at, real, FORBIDDEN) - tl.load(peaks + row)
+    return relative + tl.load(messages + at, real, 0.0)
+
+
+@triton.jit
+def less(values: tl.tensor, maximum: tl.tensor) -> tl.tensor:
+    """Take off a maximum. Values that are all -inf stay so."""
+    return values - tl.where(maximum == FORBIDDEN, 0.0, maximum)
+
+
+@triton.jit
+def less_maximum(values: tl.tensor) -> tl.tensor:
+    return less(values, tl.max(values, -1, keep_dims=True))
+
+
+@triton.jit
+def centred(values: tl.tensor, theta: tl.tensor) -> tl.tensor:
+    return values - tl.sum(theta * values, -1, keep_dims=True)
+
+
+@triton.jit
+def like(number: tl.tensor, pointer: tl.tensor) -> tl.tensor:
+    """Return a float64 argument in the type that `pointer` points to."""
+    return tl.full((), number, pointer.dtype.element_ty)
 
 
 @triton.jit
 def open_matrix(
     matrix: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexpr, KEPT: tl.constexpr
 ) -> tl.tuple:
-    """Pointers to the first tile of a square matrix, and its first `KEPT` tiles.
+    """Return pointers to the first tile of a square matrix, and its first `KEPT` tiles.
 
     At 207 states the matrix is too large for the registers, and for the L1 cache of most cards.
     Keeping a part in the first leaves a rest that fits the second.
@@ -41,7 +81,7 @@ def advance(
     lift: tl.tensor,
     STEP: tl.constexpr,
 ) -> tl.tensor:
-    """The message to the next frame."""
+    """Return the message to the next frame."""
     zeros = tl.full(matrix[0].shape, 0.0, belief.dtype)
     if STEP == "products":
         _share(exchange, (_lifted(belief, rate, lift),))
@@ -68,7 +108,7 @@ def average(
     lift: tl.tensor,
     STEP: tl.constexpr,
 ) -> tl.tensor:
-    """The mean of `values` over this frame's state, given each state of the next."""
+    """Return the mean of `values` over this frame's state, given each state of the next."""
     zeros = tl.full(matrix[0].shape, 0.0, belief.dtype)
     if STEP == "products":
         weights = _lifted(belief, rate, lift)
@@ -160,7 +200,7 @@ def _lifted(belief: tl.tensor, rate: tl.tensor, lift: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _unlifted_log2(sums: tl.tensor, lift: tl.tensor) -> tl.tensor:
-    """`log2(sums) - lift`. Subtracting would cancel digits of large sums; dividing, flush small."""
+    """Return `log2(sums) - lift`. Subtracting would cancel digits, and dividing would flush."""
     large = sums >= 1
     scaled = tl.where(large, sums * _power_of_two(-lift).to(sums.dtype), sums)
     return tl.log2(scaled) - tl.where(large, 0, lift).to(sums.dtype)
@@ -168,5 +208,5 @@ def _unlifted_log2(sums: tl.tensor, lift: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _power_of_two(exponent: tl.tensor) -> tl.tensor:
-    """Exact, which a card's `exp2` need not be."""
+    """Return a power of two exactly, which a card's `exp2` need not do."""
     return ((exponent + 1023).to(tl.int64) << 52).to(tl.float64, bitcast=True)

@@ -1,4 +1,4 @@
-"""The kernels that walk along a sequence. A program takes one item in one direction.
+"""These kernels walk along a sequence. A program takes one item in one direction.
 
 Direction 0 is forward and 1 is reverse, and `matrices` holds the padded transitions of each.
 A program reads no padding, and asks for the next frame before a step, to hide the wait behind it.
@@ -7,8 +7,17 @@ A program reads no padding, and asks for the next frame before a step, to hide t
 import triton
 import triton.language as tl
 
-from dcrf_bench.crf.gpu.rows import FORBIDDEN, centred, less, less_maximum, like, load_arrival
-from dcrf_bench.crf.gpu.steps import advance, average, open_matrix
+from dcrf_bench.crf.gpu.steps import (
+    FORBIDDEN,
+    advance,
+    average,
+    centred,
+    less,
+    less_maximum,
+    like,
+    load_arrival,
+    open_matrix,
+)
 
 
 @triton.jit

@@ -1,4 +1,4 @@
-"""The functions of `protocol.Backend`, as loops over frames."""
+"""This module runs the functions of `protocol.Backend` as loops over frames."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,13 +8,12 @@ from torch import Tensor
 from dcrf_bench.crf import regimes
 from dcrf_bench.crf.chain import Chain, widest_float
 from dcrf_bench.crf.moves import into
-from dcrf_bench.crf.portable.steps import LogDomain, Rescaled
-from dcrf_bench.crf.portable.sums import less_maximum, soft_maximum, softmax
+from dcrf_bench.crf.portable.steps import LogDomain, Rescaled, less_maximum, soft_maximum, softmax
 from dcrf_bench.crf.protocol import Direction, MoveValues
 
 
 class _DirectedChain:
-    """A chain as one direction meets it: each item starts at frame 0, and padding comes last."""
+    """This is a chain as one direction meets it: items start at frame 0, and padding comes last."""
 
     def __init__(self, chain: Chain, direction: Direction, moves: MoveValues | None = None) -> None:
         self.chain, self.reverse = chain, direction is Direction.REVERSE

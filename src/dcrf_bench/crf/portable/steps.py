@@ -1,4 +1,9 @@
-"""The step from one frame to the next, in each regime."""
+"""These are the steps from one frame to the next, in each regime.
+
+A *layout* makes one tensor of terms from the moves between two frames. A *tick* counts the frames
+in the order of a sweep, from each item's own first or last. `rate` is log2(e) / γ, and soft maxima
+stay exact where every term is -inf.
+"""
 
 import math
 
@@ -7,13 +12,149 @@ from torch import Tensor
 
 from dcrf_bench.crf import regimes
 from dcrf_bench.crf.chain import Chain
-from dcrf_bench.crf.portable.layouts import layout_of
-from dcrf_bench.crf.portable.sums import or_zero
+from dcrf_bench.crf.graph import Graph
 from dcrf_bench.crf.protocol import MoveValues
 
 
+def or_zero(peaks: Tensor) -> Tensor:
+    """Return what to take off values that peak here. If all are -inf, they stay so."""
+    return peaks.nan_to_num(math.nan, neginf=0)
+
+
+def less_maximum(values: Tensor, dim: int) -> Tensor:
+    return values - or_zero(values.amax(dim, keepdim=True))
+
+
+def soft_maximum(values: Tensor, rate: float, dim: int) -> Tensor:
+    return values.amax(dim) + (less_maximum(values, dim) * rate).exp2().sum(dim).log2() / rate
+
+
+def softmax(values: Tensor, rate: float, dim: int) -> Tensor:
+    """Return the softmax, or 0 where the values are all -inf. Any other sum is at least 1."""
+    weights = (less_maximum(values, dim) * rate).exp2()
+    return weights / weights.sum(dim, keepdim=True).clamp(min=1)
+
+
+def running(rate: float, belief: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the soft maximum up to each place of the last axis, and the mean value under it."""
+    pad, apart = torch.nn.functional.pad, 1
+    while apart < belief.shape[-1]:
+        earlier = pad(belief[..., :-apart], (apart, 0), value=-math.inf)
+        top = torch.maximum(belief, earlier)
+        if rate < math.inf:
+            odds = ((torch.minimum(belief, earlier) - or_zero(top)) * rate).exp2()
+            others, leads = pad(values[..., :-apart], (apart, 0)), belief >= earlier
+            major, minor = torch.where(leads, values, others), torch.where(leads, others, values)
+            top, values = (
+                top + (1 + odds).log2() / rate,
+                major + (minor - major) * (odds / (1 + odds)),
+            )
+        belief, apart = top, 2 * apart
+    return belief, values
+
+
+class _Layout:
+    def __init__(self, chain: Chain, reverse: bool) -> None:
+        self.lengths, self.varies, self.reverse = chain.lengths, chain.varies, reverse
+
+    def at_tick(self, values: Tensor, tick: int) -> Tensor:
+        """Pick each item's move from something that is shaped like the transitions."""
+        if not self.varies:
+            return values
+        moves = self.lengths - 2 - tick if self.reverse else torch.full_like(self.lengths, tick)
+        items = torch.arange(len(values), device=values.device)
+        return values[items, moves.clamp(0, values.shape[1] - 1)]
+
+    def sums_at(self, sums: Tensor, tick: int) -> Tensor:
+        """Return the view of the sums to which a tick of a forward sweep adds."""
+        return sums[:, min(tick, sums.shape[1] - 1)] if self.varies else sums
+
+
+class Matrices(_Layout):
+    """Its terms are (batch, from, to)."""
+
+    def of_moves(self, values: Tensor, tick: int) -> Tensor:
+        values = self.at_tick(values, tick)
+        return values.mT if self.reverse else values
+
+    def of_items(self, values: Tensor) -> Tensor:
+        return values[:, None, None]
+
+    def of_sources(self, belief: Tensor, values: Tensor, rate: float) -> tuple[Tensor, Tensor]:
+        return belief[:, :, None], values[:, :, None]
+
+    def of_targets(self, values: Tensor) -> Tensor:
+        return values[:, None, :]
+
+    def largest(self, terms: Tensor) -> Tensor:
+        return terms.amax(1)
+
+    def total(self, terms: Tensor) -> Tensor:
+        return terms.sum(1)
+
+    def add_to_moves(self, sums: Tensor, tick: int, terms: Tensor) -> None:
+        own = self.sums_at(sums, tick)
+        own += terms.sum_to_size(own.shape)
+
+
+class ArcList(_Layout):
+    """Its terms are (batch, arcs). If each item has its own arcs, they are all in one row."""
+
+    def __init__(self, chain: Chain, reverse: bool, graph: Graph) -> None:
+        super().__init__(chain, reverse)
+        self.states, self.span, self.items = graph.states, graph.span, graph.items
+        sources, targets, places = graph.terms
+        self.sources, self.targets, self.places = (
+            torch.from_numpy(each).to(chain.scores.device)
+            for each in (graph.nodes(sources), graph.nodes(targets), places)
+        )
+
+    def of_moves(self, values: Tensor, tick: int) -> Tensor:
+        return self.at_tick(values, tick)[..., self.places]
+
+    def of_items(self, values: Tensor) -> Tensor:
+        return self.of_targets(values[:, None].expand(-1, self.states))
+
+    def of_sources(self, belief: Tensor, values: Tensor, rate: float) -> tuple[Tensor, Tensor]:
+        if self.span:
+            both = (
+                torch.stack([x, x.flip(1)])
+                for x in (belief[:, : self.span], values[:, : self.span])
+            )
+            belief, values = map(self._extended, (belief, values), running(rate, *both))
+        return self._rows(belief)[:, self.sources], self._rows(values)[:, self.sources]
+
+    def of_targets(self, values: Tensor) -> Tensor:
+        return self._rows(values)[:, self.targets]
+
+    def largest(self, terms: Tensor) -> Tensor:
+        lowest = terms.new_full((len(terms), self.items * self.states), -math.inf)
+        lowest.scatter_reduce_(1, self.targets.expand_as(terms), terms, "amax")
+        return lowest.view(-1, self.states)
+
+    def total(self, terms: Tensor) -> Tensor:
+        sums = terms.new_zeros(len(terms), self.items * self.states)
+        return sums.index_add_(1, self.targets, terms).view(-1, self.states)
+
+    def add_to_moves(self, sums: Tensor, tick: int, terms: Tensor) -> None:
+        own = self.sums_at(sums, tick)
+        own.index_add_(-1, self.places, terms.sum_to_size(*own.shape[:-1], len(self.places)))
+
+    def _rows(self, values: Tensor) -> Tensor:
+        return values.reshape(len(values) // self.items, -1)
+
+    def _extended(self, row: Tensor, sums: Tensor) -> Tensor:
+        return torch.cat([row, sums[0], row[:, self.span :], sums[1].flip(1)], dim=1)
+
+
+def layout_of(chain: Chain, reverse: bool) -> Matrices | ArcList:
+    if graph := chain.graph:
+        return ArcList(chain, reverse, graph.reversed if reverse else graph)
+    return Matrices(chain, reverse)
+
+
 class LogDomain:
-    """Sums over the previous state, through one tensor of terms a frame."""
+    """This sums over the previous state, through one tensor of terms a frame."""
 
     def __init__(
         self, chain: Chain, reverse: bool, dtype: torch.dtype, moves: MoveValues | None = None
@@ -22,22 +163,22 @@ class LogDomain:
         self.rate, self.moves = chain.rate, moves
 
     def best(self, tick: int, belief: Tensor) -> Tensor:
-        """The message to the next frame at γ = 0."""
+        """Return the message to the next frame at γ = 0."""
         sources, _ = self.layout.of_sources(belief, belief, math.inf)
         return self.layout.largest(sources + self.layout.of_moves(self.transitions, tick))
 
     def advance(self, tick: int, belief: Tensor) -> Tensor:
-        """The message to the next frame."""
+        """Return the message to the next frame."""
         best, weights, _ = self._weighed(tick, belief, belief)
         return best + self.layout.total(weights).log2() / self.rate
 
     def average(self, tick: int, belief: Tensor, values: Tensor) -> Tensor:
-        """The mean of `values` over this frame's state, given each state of the next."""
+        """Return the mean of `values` over this frame's state, given each state of the next."""
         shares, values = self._predecessors(tick, belief, values)
         return self.layout.total(shares * values)
 
     def entropy(self, tick: int, belief: Tensor) -> Tensor:
-        """Of this frame's state, given each state of the next."""
+        """Return the entropy of this frame's state, given each state of the next."""
         layout = self.layout
         # A running state has an entropy of its own, so it is its members' mean belief that counts.
         best, weights, means = self._weighed(tick, belief, or_zero(belief))
@@ -47,7 +188,7 @@ class LogDomain:
         return (total.log2() - mean_gap * self.rate) * math.log(2)
 
     def pair_sums(self, beliefs: Tensor, theta: Tensor, left: Tensor, right: Tensor) -> Tensor:
-        """`Σ P(i, j) (left[i] + right[j])` over batch and frames; `theta` is one frame ahead."""
+        """Sum `P(i, j) (left[i] + right[j])` over batch and frames. `theta` is one frame ahead."""
         sums, ahead = torch.zeros_like(self.transitions), self.layout.of_targets
         for tick in range(beliefs.shape[1]):
             shares, values = self._predecessors(tick, beliefs[:, tick], left[:, tick])
@@ -66,13 +207,13 @@ class LogDomain:
         """Each term's share of its sum, and its value with that of its move."""
         _, weights, values = self._weighed(tick, belief, values)
         if self.moves:
-            gains = self.moves.gains.view(-1, *[1] * (weights.ndim - 1))
+            gains = self.layout.of_items(self.moves.gains)
             values = values + gains * self.layout.of_moves(self.moves.values, tick)
         return weights / self.layout.of_targets(self.layout.total(weights).clamp(min=1)), values
 
 
 class Rescaled:
-    """The same sums as matrix products, under the bound in `regimes`."""
+    """This takes the same sums as matrix products, under the bound in `regimes`."""
 
     def __init__(self, transitions: Tensor, rate: float, rescaling: regimes.Rescaling) -> None:
         self.rate, self.lift, self.drop = rate, rescaling.lift, rescaling.drop
