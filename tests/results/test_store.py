@@ -9,14 +9,16 @@ from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking import local
 from dcrf_bench.results.tracking.entries import entries
 from dcrf_bench.results.tracking.store import sync_locally
-from dcrf_bench.tasks.louder_voice.columns import metric_name
+from dcrf_bench.tasks.louder_voice.task import TASK
 from tests.made_up_results import ACCURACY, write_results
 from tests.results.mlflow_runs import client, live_runs
 
 
 def track(folder, draw=lambda run, path: path.write_text(run), live=4):
     local.prepare(folder.parent)
-    sync_locally(folder.parent, folder.name, list(entries(Results.load(folder), metric_name)), draw)
+    sync_locally(
+        folder.parent, folder.name, list(entries(Results.load(folder), TASK.name_in_mlflow)), draw
+    )
     runs = live_runs(folder.parent, folder.name)
     assert len(runs) == live
     return {run.data.tags.get("run"): run for run in runs}

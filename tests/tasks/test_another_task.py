@@ -48,7 +48,9 @@ def test_it_is_checked_tuned_reported_tracked_and_restored(tmp_path, monkeypatch
         "provenance",
     }
     main(["track", "results/activity"])
-    errors = [run.data.metrics.get("test_error") for run in live_runs(Path("results"), "activity")]
+    errors = [
+        run.data.metrics.get("clean/test_error") for run in live_runs(Path("results"), "activity")
+    ]
     assert results.metrics.query("split == 'test'").error.min() in errors
     main(["export", "pairs", "results/activity", "-o", "items.csv"])
     assert Path("items.csv").read_text().startswith("variant,seed,split,condition,song,wrong")

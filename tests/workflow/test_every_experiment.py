@@ -14,7 +14,7 @@ from dcrf_bench.cli import main
 from dcrf_bench.common.files import read_json, write_json
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking.entries import entries
-from dcrf_bench.tasks.louder_voice.columns import metric_name
+from dcrf_bench.tasks.louder_voice.task import TASK
 from dcrf_bench.tasks.registry import load_study
 from tests.fixtures import write_bach10, write_choralebricks
 from tests.studies import run_study
@@ -138,7 +138,9 @@ def test_restored_jobs_equal_the_originals_and_overwrite_nothing(results, tmp_pa
 
 def test_mlflow_keeps_the_conditions_of_a_run_apart(results):
     rows = results.metrics.query("experiment == 'robustness' and temporal == 'none'")
-    (entry,) = (entry for entry in entries(results, metric_name) if entry.key == rows.run.iloc[0])
+    (entry,) = (
+        entry for entry in entries(results, TASK.name_in_mlflow) if entry.key == rows.run.iloc[0]
+    )
     for row in rows.query("split == 'test' and sir_db == 5").itertuples():
         prefix = "" if row.condition == "clean" else f"{row.condition}/"
         assert entry.metrics[f"{prefix}test_accuracy_5dB"] == {0: row.accuracy}

@@ -92,14 +92,6 @@ class EvaluationModule(TaskModule, Protocol):
         """Return what `costs: true` times."""
 
 
-class ColumnsModule(TaskModule, Protocol):
-    def of_score(self, settings: Any, score: Values) -> Values:
-        """Return what a row of metrics.csv has beside the score and its counts."""
-
-    def metric_name(self, row: Any) -> str:
-        """Return what MLflow calls the measure in this row of metrics.csv."""
-
-
 class ReportModule(TaskModule, Protocol):
     REPORT: Report
 
@@ -130,10 +122,12 @@ class Task:
     features: FeaturesModule
     batches: BatchesModule
     evaluation: EvaluationModule
-    columns: ColumnsModule
     report: ReportModule | None = None
     alterations: AlterationsModule | None = None
     illustrations: IllustrationsModule | None = None
+    # From a run's settings and one of its scores, further columns for that row of metrics.csv.
+    columns: Callable[[Any, Values], Values] = lambda settings, score: {}
+    metric_name: Callable[[Any], str] | None = None  # replaces the usual `name_in_mlflow`
     conditions: tuple[str, ...] = ("condition",)  # with `split`, these tell two scores apart
     items: str = "items"  # what is scored one by one; names their table
     item_names: tuple[str, ...] = ("song",)  # the columns that tell its rows apart
@@ -162,6 +156,11 @@ class Task:
         joined = _joined("Study", (self.settings, Study), fields)
         joined.run_settings = self.settings
         return joined
+
+    def name_in_mlflow(self, row: Any) -> str:
+        """Return what MLflow calls the measure in this row of metrics.csv."""
+        usual = f"{row.condition}/{row.split}_{self.measure.name}"
+        return self.metric_name(row) if self.metric_name else usual
 
     @property
     def declared_report(self) -> Report:

@@ -160,7 +160,7 @@ def early_entries(folder: Path, summed_up: Mapping[str, Values]) -> list[Entry]:
     for run, record in records.items():
         task = jobs[run].task
         entry = run_entry(run, names[run], record, record["curve"], task.measure, record["ended"])
-        entry = with_scores(entry, rows[run], task.measure, task.columns.metric_name)
+        entry = with_scores(entry, rows[run], task.measure, task.name_in_mlflow)
         found.append(replace(entry, status=record["status"], early=True))
     return found
 
@@ -219,6 +219,6 @@ def _scores(announced_in: Path, folder: Path, stamp: str) -> list[Any]:
     task, rows = job.task, []
     for score in read_result(job.model_copy(update={"folder": folder}).output)["scores"]:
         row = {key: score[key] for key in ("split", *task.conditions, task.measure.name)}
-        row |= task.columns.of_score(job.settings, score)
+        row |= task.columns(job.settings, score)
         rows.append(SimpleNamespace(evaluation=job.id, **row))
     return rows

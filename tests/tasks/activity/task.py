@@ -7,7 +7,7 @@ from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.task import Task
 from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows, own_roles
 
-columns, features, training = on_first_use(__package__, "columns features training")
+features, training = on_first_use(__package__, "features training")
 
 
 class ModelSettings(ModuleSettings):
@@ -45,5 +45,4 @@ TASK = Task(
     features=features,
     batches=training,
     evaluation=training,
-    columns=columns,
 )

@@ -1,20 +1,22 @@
 """The paper's task as the harness sees it."""
 
+import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dcrf_bench.common.lazy import on_first_use
+from dcrf_bench.settings.keys import unread_settings
 from dcrf_bench.settings.run import START_FROM
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.louder_voice.settings import RatioExperimentSettings, RunSettings
-from dcrf_bench.tasks.task import Task
+from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import TRANSITION_RATE, module_rows, own_roles
 
 if TYPE_CHECKING:
-    from . import alterations, batches, columns, evaluation, features, illustrations, report
+    from . import alterations, batches, evaluation, features, illustrations, report
 else:
-    alterations, batches, columns, evaluation, features, illustrations, report = on_first_use(
-        __package__, "alterations batches columns evaluation features illustrations report"
+    alterations, batches, evaluation, features, illustrations, report = on_first_use(
+        __package__, "alterations batches evaluation features illustrations report"
     )
 
 SYSTEMS = f"{__package__}.systems"
@@ -33,6 +35,25 @@ TOEPLITZ = DENSE.varied("dCRF-T", toeplitz=True)
 DNN = SystemEntry("DNN-HMM", f"{SYSTEMS}.dnn_hmm:DnnHmm", ("dnn_hmm",), has_chain=True)
 FINE_TUNED = replace(DNN, reads=("dnn_hmm", "fine_tuning"), starts_from="dnn_hmm")
 WHOLE = SystemEntry("", f"{SYSTEMS}.whole_model:WholeModel", (TRANSITION_RATE, START_FROM))
+
+
+def _columns(settings: RunSettings, score: Values) -> Values:
+    has_gamma = "model.gamma" not in unread_settings(settings)
+    return {
+        "gamma": settings.model.gamma if has_gamma else None,
+        "decode_gamma": settings.gamma if has_gamma else None,
+        "pairs_left_out": sum(pair["active"] == 0 for pair in score["pairs"]),
+    }
+
+
+def _metric_name(row: Any) -> str:
+    name = f"{row.split}_accuracy_{row.sir_db:g}dB"
+    if row.condition != "clean":
+        name = f"{row.condition}/{name}"
+    if row.gamma is not None and not math.isnan(row.gamma) and row.decode_gamma != row.gamma:
+        name = f"decoded_at_{row.decode_gamma:g}/{name}".replace("+", "")
+    return name
+
 
 TASK = Task(
     name="louder_voice",
@@ -92,7 +113,8 @@ TASK = Task(
     features=features,
     batches=batches,
     evaluation=evaluation,
-    columns=columns,
+    columns=_columns,
+    metric_name=_metric_name,
     report=report,
     alterations=alterations,
     illustrations=illustrations,

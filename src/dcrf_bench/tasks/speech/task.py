@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.speech.settings import SpeechSettings
-from dcrf_bench.tasks.task import Task
+from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import module_rows, own_roles
 
 if TYPE_CHECKING:
-    from . import batches, columns, evaluation, features, report
+    from . import batches, evaluation, features, report
 else:
-    batches, columns, evaluation, features, report = on_first_use(
-        __package__, "batches columns evaluation features report"
+    batches, evaluation, features, report = on_first_use(
+        __package__, "batches evaluation features report"
     )
 
 SYSTEMS = f"{__package__}.systems"
@@ -31,6 +31,13 @@ TEMPERATURE = {"gamma": "phone_layer.gamma"}
 SOFTMAX = ROWS["none"].varied(settings=TEMPERATURE)
 # It starts as its control, since transitions of 0 give a softmax.
 CRF = ROWS["dcrf"].varied(settings=TEMPERATURE, start="zeros")
+
+
+def _columns(settings: SpeechSettings, score: Values) -> Values:
+    if score["split"] == "validation":
+        return {"language_model": "arpa"}
+    return {"language_model": settings.evaluation.conditions[score["condition"]].language_model}
+
 
 TASK = Task(
     name="speech",
@@ -73,7 +80,7 @@ TASK = Task(
     features=features,
     batches=batches,
     evaluation=evaluation,
-    columns=columns,
+    columns=_columns,
     report=report,
     items="utterances",
     item_names=("song", "utterance"),

@@ -96,7 +96,7 @@ class Collection:
             "seed": result.run.seed,
             **keys,
             self.task.measure.name: score[self.task.measure.name],
-            **self.task.columns.of_score(settings, score),
+            **self.task.columns(settings, score),
             "parameters": record["parameters"],
             "total_parameters": record["total_parameters"],
             "run": result.run.id,

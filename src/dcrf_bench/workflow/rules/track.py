@@ -51,7 +51,7 @@ def track(folder: Path) -> None:
 def entries_of(results: Results) -> list[Entry]:
     task = task_named(results.summary["task"])
     titles = {name: system.title for name, system in task.systems.items()}
-    return list(entries(results, task.columns.metric_name, titles))
+    return list(entries(results, task.name_in_mlflow, titles))
 
 
 def drawing(results: Results) -> DrawRun:

@@ -6,14 +6,14 @@ from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
 from dcrf_bench.tasks.f0.settings import network_rows, outside_row
-from dcrf_bench.tasks.task import Task
+from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
 if TYPE_CHECKING:
-    from . import batches, columns, evaluation, features, illustrations, report
+    from . import batches, evaluation, features, illustrations, report
 else:
-    batches, columns, evaluation, features, illustrations, report = on_first_use(
-        __package__, "batches columns evaluation features illustrations report"
+    batches, evaluation, features, illustrations, report = on_first_use(
+        __package__, "batches evaluation features illustrations report"
     )
 
 # Its front end has a CRF across the voices, which learns at the rate of transitions.
@@ -29,6 +29,12 @@ OUTSIDE = {
     ),
 }
 
+
+def _columns(settings: EnsembleSettings, score: Values) -> Values:
+    way = settings.evaluation.conditions[score["condition"]] if score["split"] == "test" else None
+    return {"tested_on": (way and way.dataset_name) or settings.dataset.name}
+
+
 TASK = Task(
     name="ensemble",
     own_settings=EnsembleSettings,
@@ -38,7 +44,7 @@ TASK = Task(
     features=features,
     batches=batches,
     evaluation=evaluation,
-    columns=columns,
+    columns=_columns,
     report=report,
     illustrations=illustrations,
     items="clips",

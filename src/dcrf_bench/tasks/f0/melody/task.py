@@ -7,14 +7,14 @@ from dcrf_bench.settings.run import START_FROM
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
 from dcrf_bench.tasks.f0.settings import network_rows, outside_row
-from dcrf_bench.tasks.task import Task
+from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
 if TYPE_CHECKING:
-    from . import batches, columns, evaluation, features, illustrations, report
+    from . import batches, evaluation, features, illustrations, report
 else:
-    batches, columns, evaluation, features, illustrations, report = on_first_use(
-        __package__, "batches columns evaluation features illustrations report"
+    batches, evaluation, features, illustrations, report = on_first_use(
+        __package__, "batches evaluation features illustrations report"
     )
 
 NETWORK = SystemEntry("", f"{__package__}.network:LeadNetwork", ("model.units",))
@@ -40,6 +40,14 @@ OUTSIDE = {
     ),
 }
 
+
+def _columns(settings: MelodySettings, score: Values) -> Values:
+    if score["split"] == "validation":
+        return {"over": None, "sir_db": settings.training.validation_sir_db}
+    way = settings.evaluation.conditions[score["condition"]]
+    return {"over": way.over, "sir_db": None if way.over == "nothing" else way.sir_db}
+
+
 TASK = Task(
     name="melody",
     own_settings=MelodySettings,
@@ -49,7 +57,7 @@ TASK = Task(
     features=features,
     batches=batches,
     evaluation=evaluation,
-    columns=columns,
+    columns=_columns,
     report=report,
     illustrations=illustrations,
     items="clips",

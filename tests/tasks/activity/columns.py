@@ -1,6 +1,0 @@
-def of_score(settings, score):
-    return {}
-
-
-def metric_name(row):
-    return f"{row.split}_error"
