@@ -146,6 +146,14 @@ def test_notes_are_scored_by_frame_against_f0_and_an_empty_answer_is_silence():
     assert first_row(chord, "--kind", "pitches")["precision"] == 0.5
 
 
+def test_a_column_alone_is_pitches_or_the_times_of_a_silence(capsys):
+    glide = [[60 + at / 50] for at in range(200)]
+    save("truth.txt", [(at / 50, 440 * 2 ** ((m - 69) / 12)) for at, (m,) in enumerate(glide, 1)])
+    assert first_row(save("a.pv", glide))["overall_accuracy"] == 1
+    assert first_row(save("a.txt", [[at / 50] for at in range(100)]))["voicing_recall"] == 0
+    assert "a.txt ends at 1.98 s, and its labels at 4.00 s" in capsys.readouterr().err
+
+
 def test_bach10s_own_files_are_labels():
     write_bach10(Path("bach10"), songs=2)
     notes = score("bach10/*/*GTNotes.mat", truth="bach10/*/*GTF0s.mat")

@@ -134,7 +134,10 @@ def multipitch_reading(path: Path, lines: list[str], hints: Hints) -> Reading | 
         return None
     rows = pick(rows, [time, *(places or [1])])
     loose = [[float(c.replace(",", ".")) if is_number(c) else 0 for c in r] for r in rows.values()]
-    steps, sizes = np.diff(np.sort(np.array(loose)[:, 0])), np.abs(loose)[:, 1:]
+    seconds, sizes = np.sort(np.array(loose)[:, 0]), np.abs(loose)[:, 1:]
+    steps = np.diff(seconds)
+    if not places and max(seconds[0], steps.max()) > LONGEST_F0_STEP:
+        return None  # these are pitches with no times, and not the times of a silence
     even = np.mean(np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)) > 0.8
     if not even or np.median(steps) > LONGEST_F0_STEP or (sizes[sizes > 0] < LOWEST_HZ).any():
         return None

@@ -93,14 +93,16 @@ def _note(*lines: str) -> None:
 def _clips(truth: Path, answers: list[Path], output: Path | None) -> dict[str, list[Path]]:
     """Return each clip's labels and answers, and name every file that is left without a partner."""
     labels, *folders = sides = [files_in(place) for place in (truth, *answers)]
-    clips, names = {name: [path] for name, path in labels.items()}, dict[str, str]()
+    names, partners = dict[str, str](), []
     for place, files in zip(answers, folders, strict=True):
         both_files = truth.is_file() and place.is_file()
         pairs = {(*labels, *files): truth.stem} if both_files else paired(labels, files)
-        for (label, answer), name in pairs.items():
-            clips[label].append(files[answer])
-            names.setdefault(label, name)
-    whole = {names[label]: paths for label, paths in clips.items() if len(paths) == len(sides)}
+        partners.append({label: files[answer] for label, answer in pairs})
+        names = {label: name for (label, _), name in pairs.items()} | names
+        if not both_files and (unlike := [pair for pair in pairs if pair[0] != pair[1]]):
+            _note(f"Paired without their endings, as {unlike[0][1]} with {unlike[0][0]}")
+    shared = (label for label in names if all(label in each for each in partners))
+    whole = {names[at]: [labels[at], *(each[at] for each in partners)] for at in shared}
     used = {path for paths in whole.values() for path in paths}
     if output and output.exists() and any(map(output.samefile, used)):
         raise InputError(f"-o names {output}, which is one of the files to score")
@@ -141,8 +143,7 @@ def _score(kind: str, truth: Annotation, answer: Annotation) -> list[float]:
         raise InputError(f"{truth.notes.source} has no labels")
     if answer.seconds > 100 * truth.seconds:
         raise InputError(f"{name} runs to {end:,.0f} s, far past its labels. Set --units to ms?")
-    # A file with rows in its rests would have them up to the end.
-    if answer.frames and not answer.frames.voiced.all() and answer.seconds < truth.seconds - 1:
+    if answer.frames and with_rests(answer.frames, end).seconds[-1] < truth.seconds - 1:
         _note(f"{name} ends at {answer.seconds:.2f} s, and its labels at {truth.seconds:.2f} s")
     if kind == "notes":
         if of_f0 := [each.notes.source for each in (truth, answer) if each.frames]:
