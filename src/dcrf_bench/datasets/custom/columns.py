@@ -121,33 +121,44 @@ def plain_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
 
 def multipitch_reading(path: Path, lines: list[str], hints: Hints) -> Reading | None:
     """Read evenly spaced rows that have a time and then any number of pitches, as MIREX's have."""
-    rows = split_rows(path, lines, _separator(lines))
-    headers = [rows.pop(line) for line in list(rows) if not any(map(is_number, rows[line]))]
-    if len(rows) < 2 or any(_find_columns(path, "header", row) for row in headers):
+    rows = {number: line.split() for number, line in enumerate(lines, 1) if line.strip()}
+    try:  # numbers and spaces alone, which are quick to read
+        values, cells = np.array([*zip_longest(*rows.values(), fillvalue="0")], float), None
+    except ValueError:
+        rows = _times_and_pitches(path, lines)
+        cells = Cells(
+            path, ("time", *["pitch"] * (max(map(len, rows.values()), default=1) - 1)), rows
+        )
+        loose = ([c.replace(",", ".") if is_number(c) else 0 for c in r] for r in rows.values())
+        values = np.array(list(loose), float).T
+    values[1:][np.isnan(values[1:])] = 0
+    if len(rows) < 2 or len(values) == 2 or not np.isfinite(values).all():
         return None
-    named = {n: len(name) for row in headers[-1:] for n, name in enumerate(row) if _meaning(name)}
-    time = max(named, key=named.__getitem__, default=0)  # "T" may be the tenor
-    places = sorted(
-        {n for row in rows.values() for n, c in enumerate(row) if is_number(c)} - {time}
-    )
-    if len(places) < 2 and any(any(row[1:]) for row in rows.values()):
-        return None
-    rows = pick(rows, [time, *(places or [1])])
-    loose = [[float(c.replace(",", ".")) if is_number(c) else 0 for c in r] for r in rows.values()]
-    seconds, sizes = np.sort(np.array(loose)[:, 0]), np.abs(loose)[:, 1:]
-    steps = np.diff(seconds)
-    if not places and max(seconds[0], steps.max()) > LONGEST_F0_STEP:
+    steps, sizes = np.diff(np.sort(values[0])), np.abs(values[1:])
+    if not len(sizes) and max(values[0].min(), steps.max()) > LONGEST_F0_STEP:
         return None  # these are pitches with no times, and not the times of a silence
     even = np.mean(np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)) > 0.8
     if not even or np.median(steps) > LONGEST_F0_STEP or (sizes[sizes > 0] < LOWEST_HZ).any():
         return None
-    cells = {
-        n: [t, *("0" if MISSING.fullmatch(c) else c for c in r)] for n, (t, *r) in rows.items()
-    }
-    times, *pitches = Cells(path, ("time", *["pitch"] * sizes.shape[1]), cells).numbers()
-    numbers = np.vstack([np.c_[list(rows), times, each] for each in pitches])
+    times, *pitches = cells.numbers() if cells else values
+    numbers = np.vstack(
+        [np.c_[list(rows), times, each] for each in pitches or [np.zeros(len(rows))]]
+    )
     reading = _reading(path, {}, {0: Meaning("start"), 1: Meaning("pitch")})
     return reading._replace(source="several pitches", guessed=True, numbers=numbers)
+
+
+def _times_and_pitches(path: Path, lines: list[str]) -> Rows:
+    """Return each row's time and its cells of any other column of numbers, with 0 in a gap."""
+    rows = split_rows(path, lines, _separator(lines))
+    headers = [rows.pop(line) for line in list(rows) if not any(map(is_number, rows[line]))]
+    named = {n: len(name) for row in headers[-1:] for n, name in enumerate(row) if _meaning(name)}
+    time = max(named, key=named.__getitem__, default=0)  # "T" may be the tenor
+    places = {n for row in rows.values() for n, cell in enumerate(row) if is_number(cell)} - {time}
+    if not places or any(_find_columns(path, "header", row) for row in headers):
+        return {}
+    picked = pick(rows, [time, *sorted(places)]).items()
+    return {n: [t, *("0" if MISSING.fullmatch(c) else c for c in row)] for n, (t, *row) in picked}
 
 
 def parse_units(path: Path, text: str) -> tuple[str, str, float, float]:
