@@ -41,6 +41,18 @@ def test_melodys_measures_stand_in_the_fields_order_and_one_that_was_not_stored_
     ]
 
 
+def test_of_many_conditions_each_dataset_gets_one_table_of_measures():
+    def tabled(experiment):
+        names = tables_in(section_of(experiment))
+        return [name.rpartition(".")[2] for name in names if ".measures." in name]
+
+    assert len(tabled(changed("ensemble", "modules"))) == 1  # beside Bach10, the rendered quartets
+    experiment = changed("melody", "modules")
+    for name in ("alone", "noise"):
+        experiment.conditions[name]["dataset"] = "custom"
+    assert tabled(experiment) == ["alone", "noise"]
+
+
 def test_an_interval_is_scipys_over_the_singers():
     results = results_of("melody")
     runs = results.metrics.query("experiment == 'modules' and condition == 'band0'")

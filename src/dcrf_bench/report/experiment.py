@@ -102,7 +102,7 @@ class ReportedStudy:
             elif (key, value) == ("model.front_end", BUILT_IN):
                 parts.append("built-in front end")
             elif key == "dataset.name":
-                parts.append(f"Trained on {DATASETS[value].title}")
+                parts.append(f"trained on {DATASETS[value].title}")
             elif isinstance(value, float):
                 parts.append(f"{self.setting_name(key)} = {value:.{3 if key in rounded else 12}g}")
             else:

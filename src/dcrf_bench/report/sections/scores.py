@@ -15,6 +15,7 @@ from dcrf_bench.report.wording import capitalised, heading_of, listed, scale_of,
 from dcrf_bench.settings.systems import Measure
 
 MOST_TESTS_IN_DETAIL, MOST_MEASURES_IN_SIGHT = 3, 5
+USERS_DATA = "custom", "speech"  # each of these names can stand for several datasets
 
 
 def add_scores(section: Section, experiment: Experiment) -> None:
@@ -117,8 +118,8 @@ def _measures_tables(experiment: Experiment) -> list[Table]:
     conditions = dict(zip(rows.test, rows.condition, strict=True))
     few, shown = len(experiment.conditions) <= MOST_TESTS_IN_DETAIL, dict[str, str]()
     for test in (experiment.headline, *experiment.main_tests):
-        name = conditions[test]
-        shown.setdefault(name if few else str(experiment.conditions[name]["dataset"]), test)
+        dataset = str(experiment.conditions[conditions[test]]["dataset"])
+        shown.setdefault(conditions[test] if few or dataset in USERS_DATA else dataset, test)
     tables: list[Table] = []
     for test in shown.values() if len(measures) > 1 else ():
         columns = [Column("System", experiment.labels)]
