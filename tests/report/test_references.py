@@ -136,6 +136,12 @@ def test_a_tracker_that_was_trained_elsewhere_has_no_cost_of_training():
     assert "Of it, decoding" not in rows["dCRF"]
 
 
+def test_costs_say_if_their_runs_are_from_different_commits():
+    for study, mixed in (("bach10", True), ("melody", False)):
+        caption = tables_in(*page_of(study).sections)["modules.costs"].caption
+        assert ("different commits" in caption) == mixed
+
+
 def test_a_variant_that_is_tested_otherwise_has_no_curve():
     experiment = changed("bach10", "streams_parts")
     expected = {label for label in experiment.labels if not label.startswith("Gate over")}

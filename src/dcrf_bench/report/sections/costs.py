@@ -43,6 +43,8 @@ def add_costs(section: Section, experiment: Experiment) -> None:
             "audio. Decoding's memory is what it adds."
         )
         caption += " Decoding is the part after the features." * (DECODING in costs)
+    if len({experiment.study.runs[run]["commit"] for run in experiment.validation.run}) > 1:
+        caption += " The runs were trained at different commits, whose speed may differ."
     columns = [Column(name, costs[name].tolist(), DIGITS[name], LOWEST) for name in costs]
     columns.insert(0, Column("System", list(costs.index)))
     table = Table(f"{experiment.name}.costs", caption, experiment.data, columns)
