@@ -78,7 +78,31 @@ def test_a_deleted_experiment_is_used_again_and_its_runs_stay_deleted(tmp_path, 
     assert {(r.info.user_id, r.data.tags["mlflow.user"]) for r in runs.values()} == {("ada", "ada")}
 
     mlflow.restore_run(theirs)
-    track(folder, live=5)
+    mlflow.delete_run(runs["none-1"].info.run_id)
+    assert track(folder).keys() == runs.keys() - {"none-1"} | {None}
+
+
+def test_a_run_that_the_study_no_longer_has_is_marked_until_it_is_wanted_again(tmp_path):
+    folder = write_results(tmp_path / "study")
+    first = track(folder)
+    client(tmp_path).set_tag(first["none-0"].info.run_id, "mine", "kept")
+    for _ in range(2):
+        later = track(write_results(folder, {"dcrf_t": ACCURACY["dcrf_t"]}))
+    old = later["none-0"]
+    assert (old.info.run_name, old.data.tags["kind"]) == ("(replaced) none, seed 0", "replaced")
+    assert "in.modules" not in old.data.tags and "in.modules" in later["dcrf_t-0"].data.tags
+    again = track(write_results(folder))["none-0"]
+    assert (again.info.run_id, again.info.run_name) == (old.info.run_id, "none, seed 0")
+    assert again.data.tags == first["none-0"].data.tags | {"mine": "kept"}
+
+
+def test_a_deleted_run_stays_deleted_though_its_result_changes(tmp_path):
+    folder = write_results(tmp_path / "study")
+    deleted = track(folder)["none-0"].info.run_id
+    client(tmp_path).delete_run(deleted)
+    assert "none-0" not in track(write_results(folder, ACCURACY | {"none": (0.5, 0.72)}), live=3)
+    client(tmp_path).restore_run(deleted)
+    assert track(folder)["none-0"].data.metrics["test_accuracy_5dB"] == 0.5
 
 
 def test_telemetry_is_off_outside_tests_and_ci():

@@ -101,6 +101,22 @@ def test_a_run_grows_through_a_kill_and_keeps_its_page_and_note(monkeypatch):
     assert chosen["trial"].info.run_name.startswith(f"trial {best.trial} (chosen): γ = ")
     assert (len(found["The trained runs"]), len(found["The searches"])) == (2, 1)
     assert {run.data.params["model.gamma"] for run in found["One γ"]} == {"1.0"}
+    assert [run.data.tags["system"] for run in found["One system"]] == ["dCRF-T"] * 2
+
+
+def test_a_run_that_crashed_has_failed_with_its_cause_until_it_runs_again(monkeypatch):
+    study = small_study(experiments={"modules": {"grid": {"model.temporal": ["none"]}}})
+    mirror = Mirror(ROOT, FOLDER)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(ProgressLines, "__call__", lambda *_: 1 / 0)
+        run_study(study)
+    for status, cause in (("FAILED", "ZeroDivisionError: division by zero"), ("FINISHED", None)):
+        mirror.update()
+        (run,) = live_runs(ROOT, "small")
+        assert (run.info.status, run.data.tags.get("failed")) == (status, cause)
+        run_study(study, summarise=False)
+    note = client(ROOT).get_experiment_by_name("small").tags["mlflow.note.content"]
+    assert note.startswith("Runs on your data of No module.")
 
 
 @pytest.mark.slow

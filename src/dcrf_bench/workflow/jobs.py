@@ -61,6 +61,11 @@ class Job(BaseModel):
         """Return the file from which `dcrf-bench ui` learns that a training or test has begun."""
         return self.folder / STARTED / self.rule / self.id
 
+    @property
+    def failure(self) -> Path:
+        """Return the file that tells `dcrf-bench ui` why the job's last attempt failed."""
+        return self.folder / STARTED / "failed" / self.id
+
     def finish(self, result: dict[str, Any]) -> None:
         write_result(self.output, {"id": self.id} | result)
 

@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 from dcrf_bench.common.digests import PACKAGE, content_digest
 from dcrf_bench.common.errors import ChangedWhileRunning, DamagedFile, InputError
+from dcrf_bench.common.files import write_text
 from dcrf_bench.common.watching import Use, watching
 from dcrf_bench.workflow.current import discard_tests_of, set_aside_if_damaged
 from dcrf_bench.workflow.jobs import JOBS, Job, NetworkJob, TrainJob
@@ -26,12 +27,16 @@ def run_job(job: Job) -> None:
         discard_tests_of(job)
     if isinstance(job, NetworkJob):
         with suppress(OSError):  # this only serves watching
+            job.failure.unlink(missing_ok=True)
             job.announcement.parent.mkdir(parents=True, exist_ok=True)
             job.announcement.write_bytes(job.model_dump_json().encode())
     try:
         with watching(Guard(job)):
             import_module(f"dcrf_bench.workflow.rules.{job.rule}").run(job)
     except Exception as error:
+        if isinstance(job, TrainJob):
+            with suppress(OSError, InputError):
+                write_text(job.failure, f"{type(error).__name__}: {error}"[:1000])
         # Damage that leaves a file's times alone shows only when the file is read.
         unreadable = isinstance(error, BadZipFile | DamagedFile)
         suspects = list(job.folder.glob("*/**/*.*")) if unreadable else job.inputs

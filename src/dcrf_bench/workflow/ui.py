@@ -130,7 +130,10 @@ class Mirror:
             self._copied += AT_ONCE
             if self.is_reference:
                 wanted = wanted[: self._copied]
-            self.experiment = store.sync_locally(self.root, self.name, wanted, self._draw_run)
+            whole = bool(self._entries) and not self.is_catching_up
+            self.experiment = store.sync_locally(
+                self.root, self.name, wanted, self._draw_run, whole
+            )
             self._synced = state
 
 
@@ -159,7 +162,8 @@ def early_entries(folder: Path, summed_up: Mapping[str, Values]) -> list[Entry]:
     names, found = run_names({**summed_up, **records}, titles), []
     for run, record in records.items():
         task = jobs[run].task
-        entry = run_entry(run, names[run], record, record["curve"], task.measure, record["ended"])
+        curve, ended = record["curve"], record["ended"]
+        entry = run_entry(run, names[run], record, curve, task.measure, ended, titles)
         entry = with_scores(entry, rows[run], task.measure, task.name_in_mlflow)
         found.append(replace(entry, status=record["status"], early=True))
     return found
@@ -191,6 +195,8 @@ def _record(job: TrainJob) -> Values:
         return record | {"status": "FAILED" if "diverged" in record else "FINISHED"}
     if news == job.checkpoint:
         record |= _progress(news, stamp([news]))
+    if not training and job.failure.exists():
+        return record | {"status": "FAILED", "failed": job.failure.read_text("utf-8")}
     return record | {"status": "RUNNING" if training else "KILLED"}
 
 

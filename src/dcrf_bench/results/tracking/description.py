@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median_low
 
+from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.results.tracking.entries import CHOSEN, IN_EXPERIMENT, YES, Entry
-from dcrf_bench.results.tracking.names import GAMMA, SYSTEM
+from dcrf_bench.results.tracking.names import DATASET, GAMMA
 
 MOST_TEST_COLUMNS, BEST = 6, "best_validation_"
+TIPS = (
+    "“Override saved view” keeps the columns of scores. A run's curves are under “Model metrics”, "
+    "where a step is an epoch. Filters to paste into the search box:"
+)
 
 
 def columns(entries: Sequence[Entry]) -> list[str]:
@@ -19,15 +24,16 @@ def columns(entries: Sequence[Entry]) -> list[str]:
 
 
 def describe(entries: Sequence[Entry]) -> str:
-    """Return a list of filters, each of which finds something in this study."""
-    lines = (f"- {title}: `{text}`" for title, text in _filters(entries))
-    return "\n".join(
-        ["Filters to paste into the search box (the arrow on the right shows them):", "", *lines]
-    )
-
-
-def _filters(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
+    """Say what the study holds, in the one line that MLflow shows, and list filters that fit it."""
     runs = [entry for entry in entries if entry.tags["kind"] == "run"]
+    systems = ", ".join(dict.fromkeys(run.tags["system"] for run in runs))
+    data = " and ".join(dict.fromkeys(DATASETS[run.params[DATASET]].title for run in runs))
+    filters = "\n".join(f"- {title}: `{text}`" for title, text in _filters(entries, runs))
+    about = f"Runs on {data} of {systems}." if runs else "No run has begun yet."
+    return f"{about} The arrow on the right shows more.\n\n{TIPS}\n\n{filters}"
+
+
+def _filters(entries: Sequence[Entry], runs: list[Entry]) -> Iterator[tuple[str, str]]:
     if any(entry.status == "RUNNING" for entry in entries):
         yield "Training now", "attributes.status = 'RUNNING'"
     yield "The trained runs", "tags.kind = 'run'"
@@ -36,7 +42,8 @@ def _filters(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
         yield "What they chose", f"tags.{CHOSEN} = '{YES}'"
     if runs:
         example = next((run for run in runs if GAMMA in run.params), runs[0])
-        for title, key in (("One system", SYSTEM), ("One γ", GAMMA), ("One seed", "seed")):
+        yield "One system", f"tags.system = '{example.tags['system']}'"
+        for title, key in (("One γ", GAMMA), ("One seed", "seed")):
             if key in example.params:
                 yield title, f"params.\"{key}\" = '{example.params[key]}'"
     best = [(k, run.metrics[k][0]) for run in runs for k in run.metrics if k.startswith(BEST)]

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from dcrf_bench.results.tables import Results
-from dcrf_bench.results.tracking.names import in_words, run_names
+from dcrf_bench.results.tracking.names import SYSTEM, in_words, run_names
 from dcrf_bench.settings.systems import Measure
 
 Series = dict[int, float]  # value by step
@@ -53,11 +53,11 @@ def entries(
     """Yield the entries, each parent before its children. `titles` names the systems."""
     runs, illustrated = {}, {name.rpartition("/")[2] for name in results.illustrations()}
     for run, name in run_names(results.summary["runs"], titles).items():
-        runs[run] = replace(_run(results, run, name, metric_name), illustrated=run in illustrated)
+        entry = _run(results, run, name, metric_name, titles)
+        runs[run] = replace(entry, illustrated=run in illustrated)
     yield from runs.values()
     for (experiment, search), trials in results.trials.groupby(["experiment", "search"]):
-        system = runs[trials[trials.chosen].runs.iloc[0].split()[0]].params["model.temporal"]
-        title = titles.get(system) or system
+        title = runs[trials[trials.chosen].runs.iloc[0].split()[0]].tags["system"]
         yield from _search(results, experiment, f"{experiment}/{search}", trials, title, runs)
 
 
@@ -68,6 +68,7 @@ def run_entry(
     curve: Iterable[Mapping[str, Any]],
     measure: Measure,
     ended: float,
+    titles: Mapping[str, str],
 ) -> Entry:
     """Return a run's entry without its tests. While it trains, its record lacks most keys."""
     metrics: dict[str, Series] = {column: {} for column in ("loss", measure.validation, "lr")}
@@ -78,8 +79,9 @@ def run_entry(
     if record.get(measure.validation) is not None:
         metrics[f"best_{measure.validation}"] = {0: record[measure.validation]}
         metrics |= {key: {0: record[key]} for key in ("best_epoch", "seconds", "parameters")}
-    tags = {"kind": "run", "run": run}
-    tags |= {key: record[key] for key in ("commit", "hardware", "diverged") if key in record}
+    system = record["settings"][SYSTEM]
+    tags = {"kind": "run", "run": run, "system": titles.get(system) or system}
+    tags |= {k: record[k] for k in ("commit", "hardware", "diverged", "failed") if k in record}
     if "commit" in record:
         tags["mlflow.source.git.commit"] = record["commit"]
     params = record["settings"] | {"seed": record["seed"]}
@@ -99,7 +101,9 @@ def with_scores(entry: Entry, rows: Iterable[Any], measure: Measure, name_of: Me
     return replace(entry, metrics=metrics)
 
 
-def _run(results: Results, run: str, name: str, metric_name: MetricName) -> Entry:
+def _run(
+    results: Results, run: str, name: str, metric_name: MetricName, titles: Mapping[str, str]
+) -> Entry:
     record, measure = results.summary["runs"][run], results.measure
     curve = results.curves[results.curves.run == run].to_dict("records")
     rows = results.metrics[results.metrics.run == run]
@@ -112,7 +116,7 @@ def _run(results: Results, run: str, name: str, metric_name: MetricName) -> Entr
         place = list(results.summary["runs"]).index(run)
         ended = (results.folder / "study.json").stat().st_mtime - place + record["seconds"]
 
-    entry = run_entry(run, name, record, curve, measure, ended)
+    entry = run_entry(run, name, record, curve, measure, ended, titles)
     entry = with_scores(entry, rows.itertuples(), measure, metric_name)
     tags = _of_experiments(*rows.experiment, *(trial.experiment for trial in trials))
     tags |= {CHOSEN: YES} if any(trial.chosen for trial in trials) else {}

@@ -18,7 +18,7 @@ from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from dcrf_bench.patches import mlflow_store
 from dcrf_bench.results.tracking import local
 from dcrf_bench.results.tracking.description import columns, describe
-from dcrf_bench.results.tracking.entries import Entry, Series
+from dcrf_bench.results.tracking.entries import CHOSEN, IN_EXPERIMENT, Entry, Series
 
 KEY, PARENT = "dcrf_bench.key", "mlflow.parentRunId"
 USER, RESTORED_AT = "mlflow.user", "dcrf_bench.restored_at"
@@ -26,11 +26,18 @@ FINGERPRINT, EARLY = "dcrf_bench.fingerprint", "mlflow.dcrf_bench.early"
 DrawRun = Callable[[str, Path], None]
 NAME, NOTE = "mlflow.runName", "mlflow.note.content"
 WRITTEN = "mlflow.dcrf_bench.written"  # the UI hides tags that start so
+CLEARED = "mlflow.dcrf_bench.cleared"  # deleted with its whole experiment, and not by itself
+REPLACED = "replaced"
 _FORMERLY_OURS = ("kind", "experiments", "commit", "hardware", "runs", "mlflow.source.git.commit")
 
 
-def sync_locally(root: Path, study: str, wanted: Sequence[Entry], draw_run: DrawRun | None) -> str:
-    """Bring the local store up to date, and return the experiment's id. It must be prepared."""
+def sync_locally(
+    root: Path, study: str, wanted: Sequence[Entry], draw_run: DrawRun | None, whole: bool = True
+) -> str:
+    """Bring the prepared local store up to date, and return the experiment's id.
+
+    If the entries are the `whole` study, its other runs are marked as replaced.
+    """
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     with local.locked(root):
         client = MlflowClient(local.store_uri(root))
@@ -38,7 +45,7 @@ def sync_locally(root: Path, study: str, wanted: Sequence[Entry], draw_run: Draw
         client.set_experiment_tag(
             experiment, mlflow_store.VIEW_TAG, mlflow_store.view(columns(wanted))
         )
-        _sync(client, experiment, wanted, draw_run, owner="")
+        _sync(client, experiment, wanted, draw_run, "", whole)
     return experiment
 
 
@@ -55,20 +62,24 @@ def _sync(
     wanted: Sequence[Entry],
     draw_run: DrawRun | None,
     owner: str,
+    whole: bool = True,
 ) -> None:
-    """Leave exactly one live MLflow run for each entry. Runs of earlier settings stay."""
+    """Leave one live MLflow run for each entry, unless the user has deleted it."""
     tags = client.get_experiment(experiment).tags
     for name, value in _experiment_tags(tags, describe(wanted)).items():
         client.set_experiment_tag(experiment, name, value)
     by_key = defaultdict(list)
     for stored in _runs(client, experiment, ViewType.ALL):
-        by_key[stored.data.tags.get(KEY)].append(stored)
+        by_key[stored.data.tags.get(KEY, "")].append(stored)
     ids: dict[str, str] = {}
     for entry in wanted:
-        earlier = by_key[owner + entry.key]
+        earlier = by_key.pop(owner + entry.key, [])
         found = [each for each in earlier if each.info.lifecycle_stage == "active"]
+        if earlier and not found and not earlier[0].data.tags.get(CLEARED):
+            ids[entry.key] = earlier[0].info.run_id
+            continue  # the user has deleted it
         if entry.early and earlier and not (found and found[0].data.tags.get(EARLY)):
-            continue  # a finished study has said more of it, or the user has deleted it
+            continue  # a finished study has said more of it
         fingerprint = entry.fingerprint
         run = next((r for r in found if r.data.tags.get(FINGERPRINT) == fingerprint), None)
         if run is None:
@@ -79,6 +90,19 @@ def _sync(
         for old in found:
             if old is not run:
                 client.delete_run(old.info.run_id)
+    for key, others in by_key.items():
+        for run in others if whole and key and key.startswith(owner) else ():
+            if run.info.lifecycle_stage == "active" and not run.data.tags.get(EARLY):
+                _mark_as_replaced(client, run, key.removeprefix(owner))
+
+
+def _mark_as_replaced(client: MlflowClient, run: Run, key: str) -> None:
+    """Rename a run, and take it out of the study's filters. A sync that wants it undoes this."""
+    stored = run.data.tags
+    if (written := _written(stored, key)).get("kind") != REPLACED:
+        ours = {k: v for k, v in written.items() if not k.startswith((IN_EXPERIMENT, CHOSEN))}
+        ours |= {"kind": REPLACED, NAME: f"({REPLACED}) {written.get(NAME, key)}"}
+        _set_tags(client, run, _run_tags(stored, ours, key) | {FINGERPRINT: ""})
 
 
 def _write(
@@ -94,6 +118,7 @@ def _write(
     stored = {k: v for old in reversed(live or earlier[:1]) for k, v in old.data.tags.items()}
     ours = entry.tags | {NAME: entry.name}
     tags = _run_tags(stored, ours, entry.key) | {KEY: owner + entry.key, USER: _user()}
+    tags.pop(CLEARED, None)
     if live and (logged := _logged_part(client, live[0], entry)) is not None:
         run = live[0]
     else:
@@ -122,6 +147,7 @@ def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
     if restored_at:
         for run in list(_runs(client, number, ViewType.ACTIVE_ONLY)):
             if (run.info.start_time or 0) <= int(restored_at):
+                client.set_tag(run.info.run_id, CLEARED, "yes")
                 client.delete_run(run.info.run_id)
         client.set_experiment_tag(number, RESTORED_AT, "")
     return number
@@ -168,7 +194,7 @@ def _complete(
     draw_run: DrawRun | None,
 ) -> None:
     run_id, now = run.info.run_id, int(time.time() * 1000)
-    tags = {**tags, FINGERPRINT: "", EARLY: "yes" * entry.early}
+    _set_tags(client, run, {**tags, FINGERPRINT: "", EARLY: "yes" * entry.early})
     client.log_batch(
         run_id,
         metrics=[
@@ -178,10 +204,7 @@ def _complete(
             if step not in logged.get(name, {})
         ],
         params=[Param(k, str(v)) for k, v in entry.params.items() if k not in run.data.params],
-        tags=[RunTag(k, v) for k, v in tags.items() if run.data.tags.get(k) != v],
     )
-    for name in run.data.tags.keys() - tags.keys():
-        client.delete_tag(run_id, name)
     for path in entry.files:
         client.log_artifact(run_id, str(path))
     if draw_run and entry.tags["kind"] == "run" and not entry.early:
@@ -195,9 +218,17 @@ def _complete(
     client.set_tag(run_id, FINGERPRINT, entry.fingerprint)
 
 
+def _set_tags(client: MlflowClient, run: Run, tags: Mapping[str, str]) -> None:
+    """Give a run these tags and no others."""
+    if changed := [RunTag(k, v) for k, v in tags.items() if run.data.tags.get(k) != v]:
+        client.log_batch(run.info.run_id, tags=changed)
+    for name in run.data.tags.keys() - tags.keys():
+        client.delete_tag(run.info.run_id, name)
+
+
 def _run_tags(stored: Mapping[str, str], ours: Mapping[str, str], key: str) -> dict[str, str]:
     """Return all the tags that a run should have. Its name is one of them."""
-    written = json.loads(stored[WRITTEN]) if WRITTEN in stored else _unrecorded(stored, key)
+    written = _written(stored, key)
     theirs = {name: value for name, value in stored.items() if written.get(name) != value}
     return {**ours, **theirs, WRITTEN: json.dumps(ours, ensure_ascii=False)}
 
@@ -212,8 +243,10 @@ def _experiment_tags(stored: Mapping[str, str], description: str) -> dict[str, s
     return {}
 
 
-def _unrecorded(stored: Mapping[str, str], key: str) -> dict[str, str]:
-    """Return what earlier releases wrote, which kept no record of it."""
+def _written(stored: Mapping[str, str], key: str) -> dict[str, str]:
+    """Return a run's tags as we last wrote them. The first release kept no record of that."""
+    if WRITTEN in stored:
+        return json.loads(stored[WRITTEN])
     written = {name: stored[name] for name in _FORMERLY_OURS if name in stored}
     name, kind = stored.get(NAME, ""), stored.get("kind")
     if kind == "search":
