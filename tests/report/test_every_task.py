@@ -14,7 +14,8 @@ from tests.tasks.test_one_benchmark import configs, study_of  # noqa: F401
 
 @pytest.mark.parametrize("task", TASKS)
 def test_folds_declared_pairs_and_a_whole_outside_set_work_alike(configs, task):  # noqa: F811
-    other = {"dataset": "an4" if task == "speech" else "bach10", "songs": "all"}
+    name = "an4" if task == "speech" else "bach10"
+    other = {"dataset": {"name": name, "root": name}, "songs": "all"}
     other |= {"over": "nothing"} if task == "melody" else {}
     compare = {"pairs": [["none_viterbi", "none"]], "conditions": ["usual", "other"]}
     folds = {
