@@ -1,6 +1,7 @@
 """The front end, the Gaussians, the tree, the network and the statistics, each against a peer."""
 
 import json
+from dataclasses import replace
 
 import jiwer
 import numpy as np
@@ -101,12 +102,23 @@ def test_the_sequence_losses_of_three_frames_are_those_worked_by_hand():
     scores[0, 0, 6] = 6 * np.log(2)  # doubles "b", at the usual temperature
     silence, a, b = 1, 3 / 8, 2 * 2 / 8
     mmi, smbr = network("dnn_mmi"), network("dnn_smbr")
-    smbr.alignments = {said: (torch.tensor([3, 4, 5]), None)}
-    losses = [
-        each.sequence_loss(scores, said, each.decoding_graph("unigram")) for each in (mmi, smbr)
-    ]
+    smbr.alignments = {said: (torch.tensor([3, 4, 5]), torch.ones(3))}
+    losses = [each.sequence_loss(scores, [said]) for each in (mmi, smbr)]
     right = a / (silence + a + b)
     assert losses == pytest.approx([-np.log(right), 3 * (1 - right)], rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["dnn_mmi", "dnn_smbr"])
+def test_a_batch_has_the_alignments_and_the_loss_of_its_utterances(name):
+    system, batch = network(name), [utterance(9), replace(utterance(14), words=("b", "a", "b"))]
+    system.alignments, scores = system.align(batch), torch.randn(2, 14, 9)
+    for each in batch:
+        torch.testing.assert_close(system.alignments[each], system.align([each])[each])
+    alone = [
+        system.sequence_loss(own[None, : len(each)], [each])
+        for own, each in zip(scores, batch, strict=True)
+    ]
+    torch.testing.assert_close(system.sequence_loss(scores, batch), sum(alone))
 
 
 def test_errors_are_counted_as_jiwer_counts_them():

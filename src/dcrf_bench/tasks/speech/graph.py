@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+from torch.nn.utils.rnn import pad_sequence
 
 from dcrf_bench.crf import Arcs
+from dcrf_bench.temporal.chain import ChainBatch
 
 NO_WORD = -1
 FstArc = tuple[int, int, int, float]  # source, target, label, cost
@@ -67,3 +70,20 @@ class StateGraph:
             "start": -lm_weight * self.start_costs,
             "end": leave - lm_weight * self.end_costs,
         }
+
+
+def side_by_side(
+    graphs: Sequence[StateGraph], scores: Sequence[Tensor], stay: Tensor, lm_weight: float = 1
+) -> ChainBatch:
+    """Return a batch in which each item has its own graph, and scores as (frames, its states)."""
+    chains, lengths = [graph.chain(stay, lm_weight) for graph in graphs], [*map(len, scores)]
+    start, end = (
+        pad_sequence([chain[name] for chain in chains], True, -math.inf)
+        for name in ("start", "end")
+    )
+    padded = [
+        pad(own, (0, start.shape[1] - own.shape[1], 0, max(lengths) - len(own)), value=-math.inf)
+        for own in scores
+    ]
+    arcs = [chain["transitions"] for chain in chains]
+    return ChainBatch(torch.stack(padded), arcs, lm_weight, torch.tensor(lengths), start, end)

@@ -72,7 +72,7 @@ class Dnn(Recogniser):
 
     def fit(self, run: TrainingRun) -> Progress:
         began, data = run.clock(), cast(SpeechData, run.data)
-        self.alignments = {each: self._align(each) for own in data.versions for each in own}
+        self.alignments = self._align([each for own in data.versions for each in own])
         self.count_priors()
         aligned, progress = run.clock() - began, super().fit(run)
         progress.seconds += aligned

@@ -7,10 +7,11 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf import soft_score
+from dcrf_bench.crf import Arcs
 from dcrf_bench.tasks.speech.batches import SpeechData
 from dcrf_bench.tasks.speech.compiling import POSITIONS, SILENCE
 from dcrf_bench.tasks.speech.front_end import MFCCS
+from dcrf_bench.tasks.speech.graph import StateGraph, side_by_side
 from dcrf_bench.tasks.speech.settings import MonophoneSettings
 from dcrf_bench.tasks.speech.speakers import Speaker, Utterance
 from dcrf_bench.tasks.speech.systems import tree
@@ -62,22 +63,31 @@ class Monophone(Recogniser):
         """Run one round, and return the loss of a frame before it, and each tied state's frames."""
         statistics = self.gaussians.empty_statistics()
         loops, loss = torch.zeros(len(self.stay)), 0.0
-        for utterance in utterances:
-            graph = self.transcript_graph(utterance.words)
-            used, places = graph.tied_states.unique(return_inverse=True)
-            scores, shares = self.gaussians(utterance.mfccs, used)
-            scores, chain = scores.cpu().requires_grad_(), graph.chain(self.stay)
-            weights = chain["transitions"].weights.requires_grad_()
-            total = soft_score(scores.index_select(0, places).T[None], **chain)
+        for batch, graphs in self.in_batches(utterances):
+            used, scores, shares, of_states = zip(*map(self._scored, batch, graphs), strict=True)
+            chain = side_by_side(graphs, of_states, self.stay)
+            weights = [
+                arcs.weights.requires_grad_() for arcs in cast(list[Arcs], chain.transitions)
+            ]
+            total = chain.log_total().sum()
             # The gradients of the log-likelihood are the expected counts of states and of arcs.
-            occupancy, moves = torch.autograd.grad(total, (scores, weights))
-            statistics[used] += statistics_of(utterance.mfccs, shares, occupancy)
-            loops.index_add_(0, graph.tied_states, moves[: len(graph)])
+            counted = torch.autograd.grad(total, [*scores, *weights])
+            for item, graph in enumerate(graphs):
+                occupancy, moves = counted[item], counted[len(batch) + item]
+                statistics[used[item]] += statistics_of(batch[item].mfccs, shares[item], occupancy)
+                loops.index_add_(0, graph.tied_states, moves[: len(graph)])
             loss -= total.item()
         self.gaussians.update(statistics, tree.LEAST_VARIANCE, FRAMES_TO_UPDATE)
         counts = statistics[..., 0].sum(dim=1).float().cpu()
         self.stay.copy_((loops + FIRST_STAY) / (counts + 1))
         return loss / sum(map(len, utterances)), counts
+
+    def _scored(self, utterance: Utterance, graph: StateGraph) -> tuple[Tensor, ...]:
+        """Return the tied states in use, their scores and shares, and the graph's own scores."""
+        used, places = graph.tied_states.unique(return_inverse=True)
+        scores, shares = self.gaussians(utterance.mfccs, used)
+        scores = scores.cpu().requires_grad_()
+        return used, scores, shares, scores.index_select(0, places).T
 
 
 class Triphone(Monophone):
@@ -108,8 +118,7 @@ def context_statistics(monophone: Monophone, utterances: Sequence[Utterance]) ->
     """Sum the aligned frames of each state of each triphone."""
     phones = len(monophone.tying)
     sums = torch.zeros(phones * POSITIONS, phones, phones, 1 + 2 * MFCCS, dtype=torch.float64)
-    for utterance in utterances:
-        states, _ = monophone.align(utterance)
+    for utterance, (states, _) in monophone.align(utterances).items():
         begins = (states % POSITIONS == 0) & (states != states.roll(1))
         edge, place = torch.tensor([SILENCE]), begins.cumsum(0)
         said = torch.cat([edge, states[begins] // POSITIONS, edge])

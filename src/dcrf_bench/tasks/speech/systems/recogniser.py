@@ -2,20 +2,20 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf import viterbi
 from dcrf_bench.tasks.speech import ngrams
 from dcrf_bench.tasks.speech.compiling import POSITIONS, Compiler
-from dcrf_bench.tasks.speech.graph import StateGraph
+from dcrf_bench.tasks.speech.graph import StateGraph, side_by_side
 from dcrf_bench.tasks.speech.settings import SpeechSettings
 from dcrf_bench.tasks.speech.speakers import Utterance
 from dcrf_bench.training.system import System
 
+TOGETHER = 16  # utterances that share a call of the layer
 FIRST_STAY = 0.75
 
 
@@ -73,10 +73,22 @@ class Recogniser(System):
             return ngrams.bigram(said, (words[0] for words, *_ in given))
         return given
 
+    def in_batches(
+        self, utterances: Sequence[Utterance]
+    ) -> Iterator[tuple[Sequence[Utterance], list[StateGraph]]]:
+        """Yield a few utterances at a time, with the graphs of their transcripts."""
+        for first in range(0, len(utterances), TOGETHER):
+            batch = utterances[first : first + TOGETHER]
+            yield batch, [self.transcript_graph(each.words) for each in batch]
+
     @torch.no_grad()
-    def align(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
+    def align(self, utterances: Sequence[Utterance]) -> dict[Utterance, tuple[Tensor, Tensor]]:
         """Return each frame's tied state and phone, on the best path through its transcript."""
-        graph = self.transcript_graph(utterance.words)
-        scores = self.scores(utterance)[None, :, graph.tied_states]
-        path = viterbi(scores, **graph.chain(self.stay))[0]
-        return graph.tied_states[path], graph.phones[path]
+        found = {}
+        for batch, graphs in self.in_batches(utterances):
+            pairs = [*zip(batch, graphs, strict=True)]
+            scores = [self.scores(each)[:, graph.tied_states] for each, graph in pairs]
+            paths = side_by_side(graphs, scores, self.stay).decode("viterbi")
+            for (each, graph), path in zip(pairs, paths, strict=True):
+                found[each] = graph.tied_states[path[: len(each)]], graph.phones[path[: len(each)]]
+        return found
