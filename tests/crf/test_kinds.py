@@ -62,6 +62,21 @@ def test_equals_the_matrix(backend, seed):
     )
 
 
+@pytest.mark.parametrize("outside", [-math.inf, -6.0])
+@pytest.mark.parametrize("reach", [2, 20])
+def test_a_varying_band_whose_vectors_share_their_weights_equals_its_matrices(reach, outside):
+    scores = 3 * torch.randn(5, 6, 14 * slots.LANES + 3)
+    weights, incoming = torch.randn(5, 5, 2 * reach + 1), torch.randn_like(scores)
+    leaves, band = (scores.requires_grad_(), weights.requires_grad_()), Band(weights, outside)
+
+    def results(kind):
+        theta, total = soft_viterbi(scores, kind), soft_score(scores, kind).sum()
+        gradients = torch.autograd.grad((theta, total), leaves, (incoming, None))
+        return theta, viterbi(scores, kind), gradients
+
+    assert_close(results(band), results(band.dense(scores.shape[2])), rtol=1e-4, atol=1e-4)
+
+
 def test_graphs_of_many_sizes_give_what_each_gives_alone():
     graphs = [drawn(seed)[1] for seed in range(0, 18, 2)]
     sizes = [int(graph.sources.max()) + 1 for graph in graphs]

@@ -19,6 +19,7 @@ from dcrf_bench.crf.cpu.slots import (
     FACTORS,
     ORIGIN,
     Varying,
+    begins_run,
     bounds_of,
     gather_up,
     index_of,
@@ -143,7 +144,7 @@ def _multiply_pending(pairs: SlotPairs, sums: Array, pending: int) -> None:
     for row in range(pending if slots.span else 0):
         run_sums(pairs.sources[row], slots.span, slots.block)
     for j in range(0, slots.states, LANES):
-        if pairs.wanted[j // LANES]:
+        if pairs.wanted[j // LANES] or begins_run(slots.runs, j):
             at = bounds_of(slots, pairs.owner[0], j)
             add_pairs(slots, at, j, pairs.sources, pairs.targets, sums[1, 0, 0])
             pairs.wanted[j // LANES] = False

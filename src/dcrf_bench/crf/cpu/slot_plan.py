@@ -18,8 +18,18 @@ from dcrf_bench.crf.cpu.rows import INF
 from dcrf_bench.crf.cpu.slot_pairs import SlotMeans, SlotPairs, collect
 from dcrf_bench.crf.cpu.slot_step import BELIEF, HardSlotStep, SlotStep
 from dcrf_bench.crf.cpu.slot_tile import DEPTH, MOVE_DEPTH
-from dcrf_bench.crf.cpu.slots import FACTORS, VALUES, WAYS, WEIGHTS, Slots, Varying, packed
+from dcrf_bench.crf.cpu.slots import (
+    FACTORS,
+    VALUES,
+    WAYS,
+    WEIGHTS,
+    Slots,
+    Varying,
+    packed,
+    windows_of,
+)
 from dcrf_bench.crf.cpu.vectors import CACHE_LINE, LANES
+from dcrf_bench.crf.graph import Graph
 from dcrf_bench.crf.regimes import Rescaling
 
 _ARC_COST = 8  # in multiply-adds of a matrix product
@@ -120,8 +130,8 @@ class SlotPlan(WorkPlan):
         lift, depth = (rescaling.lift, rescaling.reach / rate) if rescaling else (0, 0.0)
         floors = np.full(self.states, -depth, self.dtype)
         most = int(np.diff(slots.bounds[:: len(WAYS)]).max()) if graph else self.states
-        if places is not None and self.chain.varies:
-            tables_for = partial(self._varying_tables, places, reverse, rescaling is not None)
+        if graph and self.chain.varies:
+            tables_for = partial(self._varying_tables, graph, reverse, rescaling is not None)
         else:
             tables_for = partial(_own, self._fixed_tables(places, reverse, rescaling))
 
@@ -151,15 +161,19 @@ class SlotPlan(WorkPlan):
             factors = _laid_out(lifted.to(transitions.dtype), places, reverse).reshape(1, -1)
         return _Tables(weights, values, factors)
 
-    def _varying_tables(self, places: Array, reverse: bool, products: bool, own: slice) -> _Tables:
+    def _varying_tables(self, graph: Graph, reverse: bool, products: bool, own: slice) -> _Tables:
         """Make room for one move of each item, which the kernels lay out as they go."""
         transitions, items = self.chain.transitions, own.stop - own.start
         numbers = transitions, transitions if self.values is None else self.values
         weights, values = (_of_items(each.numpy(), own) for each in numbers)
         if reverse:  # so that the windows ascend
             weights, values = (each[..., ::-1].copy() for each in (weights, values))
-            places = transitions.shape[2] - 1 - places
-        varying = Varying.of(weights, values, places, items)
+        places, row = (
+            packed(graph, varies=True)[1],
+            scratch(graph.size + 2 * LANES, dtype=self.dtype),
+        )
+        tables = scratch(3, items, places.size, dtype=self.dtype)
+        varying = Varying(weights, values, *windows_of(graph, reverse), tables, row)
         laid_out = varying.tables.reshape(3, items, 1, *places.shape)
         factors = varying.tables[FACTORS, : items * products]
         return _Tables(laid_out[WEIGHTS], laid_out[VALUES], factors, varying)

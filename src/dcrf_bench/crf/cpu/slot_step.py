@@ -16,6 +16,7 @@ from dcrf_bench.crf.cpu.slots import (
     WEIGHTS,
     Slots,
     Varying,
+    begins_run,
     bounds_of,
     index_of,
     lay_out,
@@ -83,7 +84,7 @@ class SlotStep(NamedTuple):
     floors: Array  # each state's deepest message from a product
     rows: Array  # (items, 4, width)
     deep: Array  # (items, vectors): too deep in the last frame, and so likely in this one
-    stale: Array  # (items,): the running states are not yet summed in the log domain
+    stale: Array  # (items,): the log domain still lacks its running states or varying weights
     kept: Array  # room for a vector from each of a vector's slots
     rate: float
     lift: int
@@ -109,7 +110,7 @@ class SlotStep(NamedTuple):
                 if len(self.factors):
                     run_sums(rows[row, OPERAND], slots.span, slots.block)
             for j in range(0, slots.states if len(self.factors) else 0, LANES):
-                wanted = False
+                wanted = begins_run(slots.runs, j)
                 for row in range(count):
                     wanted |= not deep[row, j // LANES]
                 if wanted:
@@ -167,11 +168,12 @@ def _lay_out_weights(varying: Varying | None, item: int, move: int) -> None:
 def lay_out_move(varying: Varying | None, step: SlotStep, item: int, move: int) -> None:
     """Fill an item's tables for the move that it takes next, if the weights vary."""
     if varying is not None:
-        _lay_out_weights(varying, item, move)
+        step.stale[item] = True  # the weights themselves wait until the log domain needs them
         if len(step.factors):
+            weights = varying.weights[index_of(varying.weights, item, move)]
             factors = varying.row[ORIGIN:]
-            for j in range(0, len(factors), LANES):
-                put(factors, j, exp2(get(factors, j) * step.rate, step.lift, factors))
+            for j in range(0, len(weights), LANES):
+                put(factors, j, exp2(load(weights, j, -INF) * step.rate, step.lift, factors))
             lay_out(varying, factors, varying.tables[FACTORS, item], 0.0)
         if len(step.gains):
             values = varying.values[index_of(varying.values, item, move)]
@@ -207,6 +209,7 @@ def _keep_terms(step: SlotStep, item: int, move: int, j: int) -> tuple[int, Any]
     """Keep a vector's terms, and return their count and the largest of each lane."""
     slots, beliefs = step.slots, step.rows[item, BELIEF]
     if step.stale[item]:
+        _lay_out_weights(step.varying, item, move)
         run_soft_maxima(beliefs, step.rows[item, VALUE], slots.span, slots.block, step.rate)
         step.stale[item] = False
     first, stop, column = slots_of(slots, item, j)

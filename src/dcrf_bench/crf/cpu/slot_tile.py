@@ -4,7 +4,8 @@ Up to `ROWS` rows share each slot's weights and places. A row is summed in the s
 without the others, so results do not depend on how rows are shared among threads.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -38,17 +39,27 @@ class _SlotCode:
             value = builder.extract_value(values[0], field)
             return context.make_array(slots[field])(context, builder, value).data
 
-        self.bounds, self.reads, self.scattered, self.patterns = map(
-            data_of, ("bounds", "reads", "scattered", "patterns")
+        self.bounds, self.reads, self.scattered, self.patterns, self.runs = map(
+            data_of, ("bounds", "reads", "scattered", "patterns", "runs")
         )
         self.sources, self.own, self.table = (
             Matrix(context, builder, signature.args[index], values[index]) for index in (3, 4, 5)
         )
         self.vector = context.get_value_type(Vector(signature.args[5].dtype))
 
-    def rows(self, matrix: Matrix, count: int) -> list[Any]:
-        kind = matrix.element.as_pointer()
-        return [self.builder.bitcast(matrix.row(_index(row)), kind) for row in range(count)]
+    def rows(self, matrix: Matrix, indices: Iterable[Any], vectors: int = 1) -> list[Any]:
+        """Return pointers to some rows. Each further vector of a run counts as another row."""
+        kind, builder = matrix.element.as_pointer(), self.builder
+        rows = [builder.bitcast(matrix.row(index), kind) for index in indices]
+        return [builder.gep(row, [_index(n * LANES)]) for row in rows for n in range(vectors)]
+
+    def when(self, value: Any, count: int) -> Any:
+        return self.builder.if_then(self.builder.icmp_signed("==", value, _index(count)))
+
+    def run(self) -> Any:
+        """Return how many vectors, from this one on, are to be done now."""
+        vector = self.builder.sdiv(self.j, _index(LANES))
+        return self._integer(self.runs, vector) if self.runs else _index(1)
 
     def load(self, row: Any, start: Any) -> Any:
         return self.builder.load(self._address(row, start), align=self.own.itemsize)
@@ -56,9 +67,9 @@ class _SlotCode:
     def store(self, row: Any, start: Any, value: Any) -> None:
         self.builder.store(value, self._address(row, start), align=self.own.itemsize)
 
-    def each_slot(self, count: int, body: Callable[[Any, list[Any]], None]) -> None:
+    def each_slot(self, rows: list[Any], body: Callable[[Any, list[Any]], None]) -> None:
         """Call `body` with the start of each slot's vector in the table, and with its sources."""
-        builder, rows = self.builder, self.rows(self.sources, count)
+        builder = self.builder
         edges = [self._integer(self.bounds, builder.add(self.at, _index(n))) for n in range(4)]
         for way in WAYS:
             with cgutils.for_range(builder, edges[way + 1], edges[way]) as loop:
@@ -82,10 +93,11 @@ class _SlotCode:
 
 
 def _product(accumulate: Accumulate, join: Callable[[Any, Any, Any], Any]) -> Any:
-    def emit(code: _SlotCode, count: int, start: Any) -> None:
-        builder, tables = code.builder, code.rows(code.table, count if code.patterns else 1)
+    def emit(code: _SlotCode, indices: list[Any], vectors: int, start: Any) -> None:
+        builder, own = code.builder, code.rows(code.own, indices, vectors)
+        tables = code.rows(code.table, indices if code.patterns else [_index(0)])
         # Two sums take turns, so that a row alone waits less for its last addition.
-        sums = [[cgutils.alloca_once_value(builder, start) for _ in range(2)] for _ in range(count)]
+        sums = [[cgutils.alloca_once_value(builder, start) for _ in range(2)] for _ in own]
 
         def body(at: Any, sources: list[Any]) -> None:
             loaded = [code.load(table, at) for table in tables]
@@ -94,8 +106,8 @@ def _product(accumulate: Accumulate, join: Callable[[Any, Any, Any], Any]) -> An
                 builder.store(builder.load(newer), older)
                 builder.store(found, newer)
 
-        code.each_slot(count, body)
-        for row, pair in zip(code.rows(code.own, count), sums, strict=True):
+        code.each_slot(code.rows(code.sources, indices, vectors), body)
+        for row, pair in zip(own, sums, strict=True):
             code.store(row, code.j, join(builder, *map(builder.load, pair)))
 
     @intrinsic
@@ -110,8 +122,14 @@ def _product(accumulate: Accumulate, join: Callable[[Any, Any, Any], Any]) -> An
                 broadcast(builder, values[6]),
             )
             for count in (1, ROWS):
-                with builder.if_then(builder.icmp_signed("==", code.own.shape[0], _index(count))):
-                    emit(code, count, begin)
+                with code.when(code.run(), 1), code.when(code.own.shape[0], count):
+                    emit(code, [*map(_index, range(count))], 1, begin)
+            if code.runs:
+                with (
+                    code.when(code.run(), ROWS),
+                    cgutils.for_range(builder, code.own.shape[0]) as row,
+                ):
+                    emit(code, [row.index], ROWS, begin)
 
         return types.none(
             slots, types.intp, types.intp, sources, out, weights, weights.dtype
@@ -126,16 +144,19 @@ def add_pairs(_: Any, slots: Any, at: Any, j: Any, sources: Any, targets: Any, s
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         code = _SlotCode(context, builder, signature, values)
-        depth, (table,) = MOVE_DEPTH if code.patterns else DEPTH, code.rows(code.table, 1)
-        factors = [code.load(row, code.j) for row in code.rows(code.own, depth)]
+        indices = [*map(_index, range(MOVE_DEPTH if code.patterns else DEPTH))]
+        (table,) = code.rows(code.table, indices[:1])
 
-        def body(at: Any, found: list[Any]) -> None:
+        def body(factors: list[Any], at: Any, found: list[Any]) -> None:
             total = code.load(table, at)
             for source, factor in zip(found, factors, strict=True):
                 total = multiply_add(builder, source, factor, total)
             code.store(table, at, total)
 
-        code.each_slot(depth, body)
+        for vectors in (1, ROWS) if code.runs else (1,):
+            with code.when(code.run(), vectors):
+                factors = [code.load(row, code.j) for row in code.rows(code.own, indices, vectors)]
+                code.each_slot(code.rows(code.sources, indices, vectors), partial(body, factors))
 
     return types.none(slots, types.intp, types.intp, sources, targets, sums), generate
 

@@ -8,8 +8,11 @@ of room on both sides of each block lets a slot start outside it.
 
 If each item has its own graph, its vectors follow those of the item before. If the weights vary by
 frame, slots that read the same weights share one *pattern*, so that a frame lays out only a few.
+Frames then cannot share a pass over the weights, so neighbouring vectors do: a *run* is `ROWS`
+vectors with the same patterns, whose sources lie a vector apart.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -17,8 +20,9 @@ import numpy as np
 from llvmlite import ir
 
 from dcrf_bench.crf.cpu.compiling import Array, helper, inlined, intrinsic
-from dcrf_bench.crf.cpu.memory import round_up, scratch
+from dcrf_bench.crf.cpu.memory import round_up
 from dcrf_bench.crf.cpu.rows import INF, fill
+from dcrf_bench.crf.cpu.tile import ROWS
 from dcrf_bench.crf.cpu.vectors import (
     LANES,
     constant,
@@ -53,6 +57,7 @@ class Slots(NamedTuple):
     span: int  # the states that running states cover
     stride: int = 0  # from one item's bounds to the next's; 0 if all items share them
     patterns: Array | None = None  # each slot's row of weights; None if that is its own number
+    runs: Array | None = None  # for each vector: `ROWS` if it begins a run, 0 within one, or else 1
 
     @classmethod
     def of_matrices(cls, states: int) -> Self:
@@ -80,20 +85,6 @@ class Varying(NamedTuple):
     tables: Array  # (3, items, lanes): the present move's weights, factors and values
     row: Array  # one move's numbers, from `ORIGIN` on
 
-    @classmethod
-    def of(cls, weights: Array, values: Array, places: Array, items: int) -> Self:
-        size, dtype, lanes = weights.shape[2], weights.dtype, np.arange(LANES)
-        used = (places >= 0) & (places < size)
-        starts = places - np.arange(2)[:, None, None] * lanes  # for each step
-        firsts = np.take_along_axis(starts, used.argmax(1)[None, :, None], axis=2)
-        served = used & (starts == firsts)
-        chosen = served.sum(2).argmax(0), np.arange(len(places))
-        windows = np.stack([ORIGIN + firsts[chosen][:, 0], chosen[0]], axis=1)
-        strays = np.flatnonzero(used & ~served[chosen])
-        strays = np.stack([strays, ORIGIN + places.ravel()[strays]], axis=1)
-        room = scratch(3, items, places.size, dtype=dtype), scratch(size + 2 * LANES, dtype=dtype)
-        return cls(weights, values, windows, served[chosen].astype(dtype).ravel(), strays, *room)
-
 
 WEIGHTS, FACTORS, VALUES = range(3)
 
@@ -105,9 +96,49 @@ def packed(graph: Graph, varies: bool = False) -> tuple[Slots, Array]:
     return graph.prepared[key]
 
 
+def windows_of(graph: Graph, flipped: bool) -> tuple[Array, Array, Array]:
+    """Return the `windows`, `masks` and `strays` of `Varying`, for weights in either order."""
+    if (key := (__name__, "windows", flipped)) not in graph.prepared:
+        places = packed(graph, varies=True)[1]
+        used, columns = (
+            places < graph.size,
+            ORIGIN + (graph.size - 1 - places if flipped else places),
+        )
+        starts = columns - np.arange(2)[:, None, None] * np.arange(LANES)  # for each step
+        firsts = np.take_along_axis(starts, used.argmax(1)[None, :, None], axis=2)
+        served = used & (starts == firsts)
+        chosen = served.sum(2).argmax(0), np.arange(len(places))
+        lanes = np.flatnonzero(used & ~served[chosen])
+        graph.prepared[key] = (
+            np.stack([firsts[chosen][:, 0], chosen[0]], axis=1),
+            served[chosen].ravel().astype(np.float32),
+            np.stack([lanes, columns.ravel()[lanes]], axis=1),
+        )
+    return graph.prepared[key]
+
+
 def _with_patterns(slots: Slots, places: Array) -> tuple[Slots, Array]:
+    # The lanes past the last state may hold any weight, so the last vector borrows its patterns.
+    starts, real = slots.bounds[:: len(WAYS)], slots.states % LANES or LANES
+    known, places = {row[:real].tobytes(): row for row in places[: starts[-2]]}, places.copy()
+    for row in places[starts[-2] :]:
+        row[:] = known.get(row[:real].tobytes(), row)
     places, patterns = np.unique(places, axis=0, return_inverse=True)
-    return slots._replace(patterns=patterns.ravel().astype(np.int32)), places
+    patterns = patterns.ravel().astype(np.int32)
+
+    def form(vector: int) -> list[bytes]:
+        own, ways = slice(*starts[vector : vector + 2]), slots.bounds[len(WAYS) * vector :][:4]
+        reads = (
+            slots.reads[own] - LANES * vector if ways[-1] == ways[GATHERED] else slots.reads[own]
+        )
+        return [each.tobytes() for each in (patterns[own], reads, np.diff(ways))]
+
+    runs, vector = np.ones(len(starts) - 1, np.int32), 0
+    for _, alike in itertools.groupby(range(len(runs)), form):
+        count = len([*alike])
+        runs[vector : vector + count // ROWS * ROWS] = [ROWS, *[0] * (ROWS - 1)] * (count // ROWS)
+        vector += count
+    return slots._replace(patterns=patterns, runs=runs), places
 
 
 def _pack(graph: Graph) -> tuple[Slots, Array]:
@@ -182,6 +213,13 @@ def pattern_of(patterns: Array | None, slot: int) -> int:
     return patterns[slot]
 
 
+@inlined
+def begins_run(runs: Array | None, j: int) -> bool:
+    if runs is None:
+        return False
+    return runs[j // LANES] == ROWS
+
+
 @helper
 def lay_out(varying: Varying, numbers: Array, table: Array, nothing: float) -> None:
     """Copy one move's numbers into `varying.row`, and from there into the patterns."""
@@ -191,7 +229,11 @@ def lay_out(varying: Varying, numbers: Array, table: Array, nothing: float) -> N
     for pattern in range(len(varying.windows)):
         start, at = varying.windows[pattern, 0], pattern * LANES
         found = get(row, start) if varying.windows[pattern, 1] else splat(row[start], row)
-        put(table, at, where_above(get(varying.masks, at), zero, found, splat(nothing, row)))
+        put(
+            table,
+            at,
+            where_above(splat(get(varying.masks, at), row), zero, found, splat(nothing, row)),
+        )
     for stray in range(len(varying.strays)):
         table[varying.strays[stray, 0]] = row[varying.strays[stray, 1]]
 
@@ -205,7 +247,7 @@ def gather_up(varying: Varying, table: Array, sums: Array) -> None:
         row[varying.strays[stray, 1]] += table[varying.strays[stray, 0]]
     for pattern in range(len(varying.windows)):
         start, at = varying.windows[pattern, 0], pattern * LANES
-        found = where_above(get(varying.masks, at), zero, get(table, at), zero)
+        found = where_above(splat(get(varying.masks, at), row), zero, get(table, at), zero)
         put(table, at, zero)
         if varying.windows[pattern, 1]:
             put(row, start, get(row, start) + found)
