@@ -65,10 +65,8 @@ def run_study(study, run=run_job, summarise=True):
 
     def make(job):
         if not job.output.exists():
-            jobs = plan.planner.jobs.values()
-            makers = {path: each for each in jobs for path in each.outputs}
             for path in job.inputs:
-                make(makers[path])
+                make(plan.maker(path))
             job.output.parent.mkdir(parents=True, exist_ok=True)
             run(JOBS[job.rule].model_validate_json(job.model_dump_json()))
 

@@ -95,6 +95,7 @@ def prepare(will_run):
             stale.intersection_update(backlog.stale_summaries(REPORT))
     snakemake_hooks.set_targets(workflow, wanted, forced=stale)
     if will_run and stale and workflow.local_exec:
+        snakemake_hooks.start_jobs_at_any_rate(workflow)
         variants = (each for name in plan.study.enabled for each in plan.declared(name))
         warm.start(plan.planner.task.name, {each.settings.model.temporal for each in variants})
 

@@ -80,6 +80,13 @@ def set_targets(workflow: Any, targets: Set[str], forced: Set[str]) -> None:
     settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
 
 
+def start_jobs_at_any_rate(workflow: Any) -> None:
+    """Drop the default limit of 100 jobs a second, whose timers hold up the end by a second."""
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduling_settings.max_jobs_per_timespan = None
+
+
 def ask_for_gpus_only_if(workflow: Any, rule: str, wanted: Callable[[Any], bool]) -> None:
     """Drop a profile's request for GPUs from the jobs whose wildcards are not `wanted`.
 

@@ -36,9 +36,11 @@ def for_networks(task: str) -> None:
 
 
 def for_audio(task: str) -> None:
-    drawn = task_named(task).illustrations
-    _import(*_rules("audio"), *([drawn.__name__] if drawn else []))
+    declared = task_named(task)
+    _import(*_rules("audio"), *(part.__name__ for part in [declared.illustrations] if part))
     _import_parts(f"{task}/features")
+    if librosa := getattr(declared.features, "librosa", None):  # which loads each part on first use
+        _import(librosa.resample.__module__, librosa.vqt.__module__)
 
 
 def for_training(task: str, systems: Iterable[str]) -> None:
