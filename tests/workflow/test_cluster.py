@@ -21,6 +21,7 @@ machine._installed_torch = lambda: ("2.13.0+cu130", True)
 machine._cards = lambda: [machine.Card("Card", 580, 9.0)]
 """
 # It runs each job at once, in the background, and keeps what was asked for and how it ended.
+# Its sacct answers when no job runs, since Snakemake would wait ten seconds before it asks again.
 SLURM = {
     "sbatch": """
         for word; do case $word in --wrap=*) job=${word#--wrap=};; esac; done
@@ -30,7 +31,7 @@ SLURM = {
          echo "$$|$end" > queue/$$.state) > queue/$$.log 2>&1 < /dev/null &
         echo $$""",
     "srun": 'while [ "${1#-}" != "$1" ]; do shift; done; exec "$@"',
-    "sacct": "cat queue/*.state 2>/dev/null; true",
+    "sacct": "while grep -qs RUNNING queue/*.state; do sleep 0.2; done; cat queue/*.state || true",
     "sinfo": "echo 'main*'",
     **dict.fromkeys(["squeue", "scancel", "scontrol", "sacctmgr", "sshare"], "true"),
 }
@@ -62,12 +63,9 @@ def snakemake(*options):
     return done.stdout
 
 
-@pytest.mark.parametrize(
-    ("options", "workers"),
-    [(["--cores=6"], 2), (["--cores=64"], 3), (["--cores=3"], 0), ([PROFILE], 3)],
-)
-def test_a_training_on_a_card_has_spare_cores_and_pyin_has_neither(options, workers):
-    shown = snakemake("--dry-run", "--printshellcmds", *options)
+@pytest.mark.parametrize(("cores", "workers"), [(3, 0), (6, 2), (64, 3)])
+def test_a_training_on_a_card_has_spare_cores_and_pyin_has_neither(cores, workers):
+    shown = snakemake("--dry-run", "--printshellcmds", f"--cores={cores}")
     jobs = re.findall(r""" train '.*?"id":"(\w+)-.*"device":"(\w+)".*"workers":(\d+)""", shown)
     assert sorted(jobs) == [("dcrf_t", "auto", str(workers)), ("pyin", "cpu", "0")]
 

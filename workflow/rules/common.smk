@@ -1,3 +1,10 @@
+import atexit
+import gc
+
+# Snakemake keeps nearly all that it makes, so sweeping it, as it plans and at exit, is wasted.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
+
 import sys
 from contextlib import contextmanager, suppress
 from functools import cache
