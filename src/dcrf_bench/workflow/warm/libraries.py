@@ -13,9 +13,11 @@ from dcrf_bench.workflow.warm.client import GROUPS
 
 
 def for_every_rule(task: str) -> None:
+    """Parse the source too, since each job checks that it is the source of its id."""
     _import(running.__name__)
     versions.defaults(task_named(task))
-    versions.parts()
+    own = (name for name in versions.parts() if name.startswith(f"{task}/"))
+    versions.Versions().marks(*own, *_rules("audio"), f"{versions.RULES}.collect")
 
 
 def for_tables(task: str) -> None:
@@ -30,17 +32,15 @@ def for_tables(task: str) -> None:
 def for_networks(task: str) -> None:
     _import_parts(f"{task}/trainer", f"{task}/evaluation")
     _import(f"{versions.LAYER}.cpu")
-    from numba.core.registry import cpu_target
-
-    cpu_target.target_context.refresh()  # which the first kernel of each job would wait for
+    # The first kernel of each job would wait for this.
+    import_module("numba.core.registry").cpu_target.target_context.refresh()
 
 
 def for_audio(task: str) -> None:
     declared = task_named(task)
     _import(*_rules("audio"), *(part.__name__ for part in [declared.illustrations] if part))
-    _import_parts(f"{task}/features")
     if librosa := getattr(declared.features, "librosa", None):  # which loads each part on first use
-        _import(librosa.resample.__module__, librosa.vqt.__module__)
+        _import(librosa.resample.__module__, librosa.cqt.__module__)
 
 
 def for_training(task: str, systems: Iterable[str]) -> None:
@@ -50,9 +50,7 @@ def for_training(task: str, systems: Iterable[str]) -> None:
 
 def _import_parts(*names: str) -> None:
     roots = versions.parts()
-    parts = [name for name in names if name in roots]
-    _import(*(module for part in parts for module in roots[part]))
-    versions.Versions().marks(*parts)  # each job checks its source, which is then already parsed
+    _import(*(module for name in names for module in roots.get(name, ())))
 
 
 def _rules(group: str) -> list[str]:
