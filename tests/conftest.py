@@ -1,7 +1,12 @@
+import gc
 import os
 
-import pytest
-import torch
+# As in a study's jobs. NumPy reads it as it loads, and its waiting threads would spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
+
+import pytest  # noqa: E402
+import torch  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +21,14 @@ def threads():
 @pytest.fixture(autouse=True, scope="session")
 def state_folder(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no sweep goes through the libraries' objects again
+
+
+def pytest_unconfigure():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

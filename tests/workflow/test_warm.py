@@ -7,6 +7,7 @@ import signal
 import stat
 import subprocess
 import sys
+import threading
 import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -16,8 +17,10 @@ from filelock import FileLock, Timeout
 
 from dcrf_bench.common.digests import PACKAGE
 from dcrf_bench.common.files import read_result
+from dcrf_bench.tasks.registry import TASKS, task_named
 from dcrf_bench.workflow import warm
 from dcrf_bench.workflow.plan import Plan
+from dcrf_bench.workflow.warm import libraries
 from tests.studies import run_study, small_study, write_custom
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has warm processes")
@@ -116,6 +119,16 @@ def is_hanging(patience=0):
             return False
     except Timeout:
         return True
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_warming_up_fails_nowhere_and_starts_no_thread(task):
+    """A warm process hides a failure here, and its jobs are then only slow."""
+    before = set(threading.enumerate())
+    for warm_up in ("for_every_rule", "for_tables", "for_networks", "for_audio"):
+        getattr(libraries, warm_up)(task)
+    libraries.for_training(task, task_named(task).systems)
+    assert set(threading.enumerate()) <= before
 
 
 def test_what_a_model_changes_reaches_no_later_run_whatever_the_order(owner, runs):

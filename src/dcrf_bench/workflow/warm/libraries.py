@@ -22,8 +22,7 @@ def for_every_rule(task: str) -> None:
 
 def for_tables(task: str) -> None:
     declared = task_named(task)
-    own = (part.__name__ for part in (declared.columns, declared.report) if part)
-    _import(*_rules("tables"), *own)
+    _import(*_rules("tables"), *(part.__name__ for part in [declared.report] if part))
     _import("mlflow.store.tracking.sqlalchemy_store", "jinja2", "fontTools.subset")
     _import("matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf")
     versions.report_source(declared)
