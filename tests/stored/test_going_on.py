@@ -80,7 +80,7 @@ def test_its_mlflow_runs_get_names_and_durations_and_keep_what_the_user_wrote():
     mine = runs["mine, seed 0"]
     assert mine.info.end_time - mine.info.start_time == round(1000 * mine.data.metrics["seconds"])
     note = mlflow.get_experiment(first.info.experiment_id).tags["mlflow.note.content"]
-    assert note.startswith("My study\n\nFilters")
+    assert note.startswith("My study\n\nRuns on your data")
 
 
 def test_a_users_model_is_trained_again_only_after_an_edit():
