@@ -42,11 +42,13 @@ def test_opcheck_of_every_operation(backend, kind):
         name for name in dir(crf.ops) if isinstance(getattr(crf.ops, name), torch._ops.OpOverload)
     }
     assert {operation._opname for operation, _ in calls.found} == defined
+    # Tracing never reaches a backend, so only one of them is tried under it.
+    checks = {} if backend == "numba" else {"test_utils": ("test_schema", "test_faketensor")}
     for operation, (scores, weights, *rest) in calls.found:
         learns = operation._opname in ("soft_viterbi", "soft_score", "entropy")
         leaves = [each.detach().clone().requires_grad_(learns) for each in (scores, weights)]
         rest = [each.detach() if torch.is_tensor(each) else each for each in rest]
-        torch.library.opcheck(operation, (*leaves, *rest))
+        torch.library.opcheck(operation, (*leaves, *rest), **checks)
 
 
 def everything(scores, transitions, labels, lengths):

@@ -37,8 +37,9 @@ def backend_of(chain: Chain) -> Backend:
 def backend_for(device: torch.device, dense: bool = True) -> Backend:
     """Return a device's backend. Triton takes one matrix, and leaves other kinds to plain torch."""
     forced = _forced
-    if forced == "triton" and device.type == "cpu" and not os.environ.get("TRITON_INTERPRET"):
-        forced = None  # `route` has sent this call to the CPU
+    if forced == "triton" and device.type == "cpu" and torch.cuda.is_available():
+        # `route` has sent this call from a card to the CPU, unless Triton is being interpreted.
+        forced = forced if os.environ.get("TRITON_INTERPRET") else None
     if not dense and (forced or DEFAULTS.get(device.type)) == "triton":
         return cast(Backend, _imported(MODULES["torch"]))
     return cast(Backend, _imported(MODULES[forced or default_backend(device)]))
