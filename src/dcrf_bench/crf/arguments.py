@@ -6,12 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf.backends import route
+from dcrf_bench.crf.backends import backend_for, route
 from dcrf_bench.crf.checks import (
     check_boundary,
     check_gamma,
     check_integers,
     check_scores,
+    under_torch_func,
 )
 from dcrf_bench.crf.transitions import Band, Transitions, flatten
 
@@ -89,7 +90,11 @@ def _with_boundaries(
             places.append(frame)
             values.append(boundary.to(scores.dtype).expand(batch, states))
     index = torch.stack(places, dim=1)[..., None].expand(-1, -1, states)
-    return scores.scatter_add(1, index, torch.stack(values, dim=1))
+    if torch.compiler.is_compiling() or under_torch_func() or type(scores) is not Tensor:
+        return scores.scatter_add(1, index, torch.stack(values, dim=1))
+    # New pages would cost as much as a sweep, and a backend may have used ones to spare.
+    fresh = getattr(backend_for(scores.device, dense=False), "fresh", torch.empty_like)
+    return fresh(scores).copy_(scores).scatter_add_(1, index, torch.stack(values, dim=1))
 
 
 def _fits(size: int, wanted: int) -> bool:

@@ -43,6 +43,7 @@ class Backend(Protocol):
 
     It may also have `SHORTCUTS`: by the name of an operation, a function that takes the scores,
     a tensor of matrices, the lengths and the further arguments. It gives the results, or else None.
+    And it may have `fresh`, which stands in for `torch.empty_like`.
     """
 
     def sweep(self, chain: Chain, directions: Sequence[Direction]) -> tuple[list[Tensor], Tensor]:

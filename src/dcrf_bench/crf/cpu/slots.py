@@ -175,6 +175,8 @@ def _pack(graph: Graph) -> tuple[Slots, Array]:
 
 def _sizes(keys: Array) -> Array:
     """Count how many share each one's key."""
+    if keys.max(initial=0) < 32 * len(keys):  # then a table is quicker than a sort
+        return np.bincount(keys)[keys]
     _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[which]
 
