@@ -49,25 +49,29 @@ def settings(name, root):
     return DatasetSettings(name=name, root=str(root), labels="hertz")
 
 
+def write_listed(name, root, index, ids):
+    paths, others = LAYOUTS[name][:2]
+    tracks = defaultdict(lambda: {key: [None, None] for key in [*paths, *others.split()]})
+    for number, track in enumerate(ids, 1):
+        tracks[track] |= {key: [path.format(track), ""] for key, path in paths.items()}
+        files = (root / path.format(track) for path in paths.values())
+        write_clip(*files, number, separator="\t" if name == "orchset" else ",")
+    if name == "dagstuhl_choirset":
+        tracks["DCS_LI_FullChoir_Take01_B1"]["audio_dyn"] = ["only a tracker labelled this.wav", ""]
+    (root / index.filename).write_text(json.dumps({"tracks": tracks}))
+
+
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_a_set_is_read_through_mirdatas_list_of_its_files(tmp_path, monkeypatch, name):
     mirdata = pytest.importorskip("mirdata")
-    paths, others, ids, expected = LAYOUTS[name]
+    ids, expected = LAYOUTS[name][2:]
     index = mirdata.initialize(name, str(tmp_path))._index_data
     monkeypatch.setattr(index, "indexes_dir", str(tmp_path))
     dataset = settings(name, tmp_path)
     with pytest.raises(InputError, match=rf"initialize\('{name}'\).download\(\['index'\]\)"):
         standard_sets.list_songs(dataset)
 
-    tracks = defaultdict(lambda: {key: [None, None] for key in [*paths, *others.split()]})
-    for number, track in enumerate(ids, 1):
-        tracks[track] |= {key: [path.format(track), ""] for key, path in paths.items()}
-        files = (tmp_path / path.format(track) for path in paths.values())
-        write_clip(*files, number, separator="\t" if name == "orchset" else ",")
-    if name == "dagstuhl_choirset":
-        tracks["DCS_LI_FullChoir_Take01_B1"]["audio_dyn"] = ["only a tracker labelled this.wav", ""]
-    (tmp_path / index.filename).write_text(json.dumps({"tracks": tracks}))
-
+    write_listed(name, tmp_path, index, ids)
     songs = standard_sets.list_songs(dataset)
     assert [(each.id, each.tune, [t.voice for t in each.tracks]) for each in songs] == expected
     first = standard_sets.read_song(dataset, songs[0].id, 16_000)[0]

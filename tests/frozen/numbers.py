@@ -35,8 +35,9 @@ def measure(folder):
     def parts(job):
         return job.parts | {k: v for path in job.inputs for k, v in parts(jobs[path]).items()}
 
-    studies, datasets = write_studies(folder)
-    with contextlib.chdir(folder), mock.patch.dict(os.environ, MIR1K_PATH=str(folder / "mir1k")):
+    with contextlib.chdir(folder), contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.dict(os.environ, MIR1K_PATH=str(folder / "mir1k")))
+        studies, datasets = write_studies(folder, patches)
         for study in studies:
             run_study(load_study(study), run, summarise=False)
         for config in datasets:
@@ -44,7 +45,9 @@ def measure(folder):
             first = plan.planner.songs(plan.study, "test")[0]
             run(plan.job("features", first.stem))
         return {
-            f"{job.rule}/{job.id}": Measured(parts(job), [float(f"{n:.6g}") for n in numbers(job)])
+            f"{job.rule}/{job.id}": Measured(
+                parts(job), [float(f"{n or 0:.6g}") for n in numbers(job)]
+            )
             for job in jobs.values()
             if job.rule not in ("check", "manifest")
         }

@@ -1,7 +1,13 @@
 """Tiny studies that between them pass through every part, and through each of its options."""
 
+import shutil
+from unittest import mock
+
+import mirdata
+
 from dcrf_bench.temporal.catalogue import MODULES
-from tests.f0_fixtures import f0_config, write_mir1k, write_soundfont
+from tests.datasets.test_standard_sets import write_listed
+from tests.f0_fixtures import f0_config, write_mir1k, write_mirex05, write_soundfont
 from tests.fixtures import write_bach10, write_choralebricks
 from tests.speech_fixtures import speech_config, write_an4, write_speech
 from tests.studies import small_config, write_custom
@@ -101,6 +107,12 @@ MODELS = {
     "taught": {"source": "methods.py:Taught"},
     "untaught": {"source": "methods.py:Taught", "frozen": True},
 }
+TRACK_IDS = {
+    "medleydb_melody": "Band{}_Song",
+    "vocadito": "{}",
+    "orchset": "Holst-Suite{}-ex1",
+    "dagstuhl_choirset": "DCS_LI_QuartetB_Take0{}_S1",
+}
 AUGMENTED = {
     "augmentation.shift_semitones": 2,
     "augmentation.detune_cents": 30,
@@ -111,7 +123,7 @@ AUGMENTED = {
 }
 
 
-def write_studies(folder):
+def write_studies(folder, patches):
     """The configurations of the studies to run, and of those whose features alone are made."""
     (folder / "model.py").write_text(MODEL)
     (folder / "methods.py").write_text(WITH_METHODS)
@@ -162,6 +174,7 @@ def write_studies(folder):
     only_features = [
         *(small_config(dataset=each) for each in datasets),
         f0_config("ensemble", quartets),
+        *(f0_config("melody", each) for each in standard_sets(folder, patches)),
         speech_config({"name": "speech", "root": str(write_speech(folder / "speech", count=2))}),
     ]
     spoken = speech_config(
@@ -171,7 +184,7 @@ def write_studies(folder):
         enabled=["systems", "phones", "modules"],
         experiments={"modules": {"grid": {"model.temporal": [*MODULES, "taught"]}}},
     )
-    return [study, *f0_studies(folder), spoken], only_features
+    return [study, *f0_studies(folder), *answer_studies(folder), spoken], only_features
 
 
 def f0_studies(folder):
@@ -200,6 +213,33 @@ def f0_studies(folder):
         enabled=["modules", "costs"],
         experiments=_costed([*shared, "basic_pitch"]),
     )
+
+
+def standard_sets(folder, patches):
+    yield {"name": "mirex05", "root": str(write_mirex05(folder / "mirex05"))}
+    for name, pattern in TRACK_IDS.items():
+        index = mirdata.initialize(name, str(root := folder / name))._index_data
+        patches.enter_context(mock.patch.object(index, "indexes_dir", str(root)))
+        write_listed(name, root, index, [pattern.format(number) for number in (1, 2, 3)])
+        yield {"name": name, "root": str(root)}
+
+
+def answer_studies(folder):
+    """The labels of one voice stand in for a tool's answers."""
+    (answers := folder / "answers").mkdir()
+    shutil.copy(folder / "custom/0-0.csv", answers / "one.csv")
+    shutil.copy(folder / "mirex05/train02REF.txt", answers / "train01.txt")
+    for task, name, condition in (
+        ("melody", "mirex05", {"over": "own"}),
+        ("ensemble", "custom", {}),
+    ):
+        yield f0_config(
+            task,
+            {"name": name, "root": str(folder / name)},
+            study=f"{task}_answers",
+            evaluation={"conditions": {"all": condition}, "answers": {"all": str(answers)}},
+            experiments={"modules": {"grid": {"model.temporal": ["answers"]}}},
+        )
 
 
 def _costed(systems):
