@@ -345,6 +345,14 @@ def test_only_a_file_that_its_timestamps_change_gets_a_new_mark(tmp_path):
         assert (decoding_mark(tmp_path / "a") == b"decoded by FFmpeg") == is_as_before
 
 
+@pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="counts threads as Linux does")
+def test_reading_starts_no_thread_that_a_fork_would_lose(tmp_path):
+    soundfile.write(tmp_path / "a.flac", np.zeros(8000), 8000)
+    before, blocks = set(Path("/proc/self/task").iterdir()), read_blocks(tmp_path / "a.flac")
+    next(blocks)
+    assert set(Path("/proc/self/task").iterdir()) <= before
+
+
 def test_channels_stay_apart_and_in_order(tmp_path):
     audio = np.zeros((RATE, 8), "f")
     audio[:, 2] = sweep(1)

@@ -231,7 +231,8 @@ def _gathered(pieces: Iterator[av.AudioFrame | Block]) -> Iterator[Block]:
         if shared is None:
             yield from cast(Iterator[Block], alike)
             continue
-        queue, converter = av.AudioFifo(), av.AudioResampler("flt")
+        # With threads, a converter that a forked process frees would wait for them for ever.
+        queue, converter = av.AudioFifo(), av.AudioResampler("flt", threads=1)
         for frame in cast(Iterator[av.AudioFrame], alike):
             frame.pts = None
             queue.write(frame)
