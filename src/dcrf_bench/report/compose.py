@@ -53,7 +53,7 @@ def section_of(experiment: Experiment, group: str = MAIN) -> Section:
     section.question, section.rendered = experiment.declared["question"], experiment.rendered
     notes = [report.systems[name].note for name in experiment.systems if name in report.systems]
     runs = (experiment.study.runs[run] for run in experiment.metrics.run.unique())
-    notes += dict.fromkeys(run["start_file"]["note"] for run in runs if "start_file" in run)
+    notes += dict.fromkeys(n for run in runs for n in run.get("start_file", {}).get("notes", []))
     section.about = " ".join([section.about, *filter(None, notes)])
     if report.cautions and group in (MAIN, RIVALS):
         section.about = " ".join([section.about, *report.cautions(experiment)])

@@ -157,13 +157,12 @@ class ModelFile:
     def title(self) -> str:
         return "The shipped model" if self.path.parent == SHIPPED_FOLDER else self.path.name
 
-    def note_on(self, settings: BaseRunSettings) -> str:
+    def notes_on(self, settings: BaseRunSettings) -> list[str]:
         """Return what a report must say of a run that starts from this file."""
-        history = f"{self.title} was {self.header.card.history}."
-        if settings.system.shipped:
-            return history
         part = "all its weights" if self.has_module_of(settings) else "its front end alone"
-        return f"{history} Fine-tuning {settings.model.temporal} starts from {part}."
+        use = f"{self.title} gives the fine-tuned {settings.model.temporal} {part}."
+        history = f"{self.title} was {self.header.card.history}."
+        return [history] if settings.system.shipped else [history, use]
 
     def has_module_of(self, settings: BaseRunSettings) -> bool:
         """Tell whether it has this run's temporal module. A user's is known by its class."""

@@ -123,8 +123,7 @@ def _check_start(
     assert settings.start_file
     file = ModelFile.read(settings.start_file)
     file.weights_for(build_system(settings), settings)
-    if (note := file.note_on(settings)) not in findings.notes:
-        findings.notes.append(note)
+    findings.notes += [note for note in file.notes_on(settings) if note not in findings.notes]
     seen = {song.id: None for name, song in tested if file.header.card.has_seen(name, song)}
     remark = (
         f"{file.title} was trained or chosen on {listed(seen)}, which this study tests on. "

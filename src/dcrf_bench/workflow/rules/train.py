@@ -92,7 +92,7 @@ def _start_from_file(system: System, path: Path, job: TrainJob) -> dict[str, Any
         raise ChangedWhileRunning(path)
     system.start_from(file.weights_for(system, job.settings))
     seen = [each.model_dump() for each in file.header.card.seen]
-    return {"start_file": {"note": file.note_on(job.settings), "seen": seen}}
+    return {"start_file": {"notes": file.notes_on(job.settings), "seen": seen}}
 
 
 def _record(
