@@ -44,8 +44,8 @@ def test_the_best_answer_to_a_label_is_read_back_as_that_label():
     midi = torch.tensor([[45.0, 57.21, 0, 100.44]])
     even = torch.ones(1, 4, WHOLE_RANGE.pitches + 1, requires_grad=True)
     PitchLabels(midi, WHOLE_RANGE).cross_entropy(even).backward()
-    lines = read_tracks(-4 * even.grad, WHOLE_RANGE)
-    np.testing.assert_allclose(lines.midi * lines.voicing.round(), midi, atol=0.01)
+    found, voicing, _ = read_tracks(-4 * even.grad, WHOLE_RANGE)
+    np.testing.assert_allclose(found * voicing.round(), midi, atol=0.01)
 
 
 def test_a_label_out_of_range_teaches_nothing():

@@ -20,15 +20,19 @@ _ABSOLUTE = re.compile(r"(/|~\w*/|[A-Za-z]:[\\/]|\\\\)[^/\\]")
 
 
 def run(given: argparse.Namespace) -> None:
-    if (ending := given.output.suffix.lower()) not in (".safetensors", ".json"):
-        raise InputError(f"-o names a .safetensors or .json file, not {given.output}")
+    if (ending := given.output.suffix.lower()) not in (".safetensors", ".onnx", ".json"):
+        raise InputError(f"-o names a .safetensors, .onnx or .json file, not {given.output}")
     (output := Output(given.output, "export", given.force)).check()
-    if given.results.is_file():  # so that a card is read with no code
+    if ending != ".onnx" and given.results.is_file():  # so that a card is read with no code
         file = ModelFile.read(given.results)
     else:
         chosen = _chosen(given)
         file = chosen.stored if isinstance(chosen.stored, ModelFile) else _as_file(chosen)
-    if ending == ".json":
+    if ending == ".onnx":
+        from dcrf_bench.prediction.onnx import as_onnx
+
+        output.write(as_onnx(chosen, given.voices, file.header))
+    elif ending == ".json":
         output.write(file.header.model_dump_json(indent=1).encode() + b"\n")
     else:
         output.write(file.to_bytes())

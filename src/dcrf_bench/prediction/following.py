@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
+from torch.nn import functional
 
 from dcrf_bench.prediction.sound import Sound, as_mono
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
@@ -48,14 +49,13 @@ def _pitches(audio: np.ndarray, system: Tracker, voices: int) -> np.ndarray:
     lines = system.predict(torch.from_numpy(heard), voices)
     confidence = lines.voicing if lines.confidence is None else lines.confidence
     sounding = np.where(lines.voicing >= USUAL_THRESHOLD, [lines.midi, confidence], np.nan)
-    return np.where(_has_signal(audio), [*sounding, lines.midi], np.nan)
+    return np.where(has_signal(torch.from_numpy(audio)), [*sounding, lines.midi], np.nan)
 
 
-def _has_signal(audio: np.ndarray) -> np.ndarray:
+def has_signal(audio: torch.Tensor) -> torch.Tensor:
     """Tell for each frame that it is not digital silence, which no model was trained on."""
-    changes = np.append(False, (audio[:, 1:] != audio[:, :-1]).any(axis=0))
-    frames = 1 + len(changes) // HOP
-    return np.pad(changes, (HOP // 2, HOP))[: frames * HOP].reshape(frames, HOP).max(axis=1)
+    changes = functional.pad(audio.diff().abs().sum(dim=0), (HOP // 2 + 1, HOP // 2))
+    return changes.unfold(0, HOP, HOP).amax(dim=1) > 0
 
 
 def _quiet_passages(audio: np.ndarray) -> Iterator[slice]:

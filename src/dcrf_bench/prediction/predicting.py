@@ -7,11 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.datasets.labels import midi_to_hz
 from dcrf_bench.prediction.choosing import choose
 from dcrf_bench.prediction.following import follow
 from dcrf_bench.prediction.outputs import Outputs
 from dcrf_bench.prediction.sound import Sound
-from dcrf_bench.prediction.tables import frame_table, hertz, note_table, semitones_sharp, tuning_of
+from dcrf_bench.prediction.tables import frame_table, note_table, semitones_sharp, tuning_of
 
 LOWEST_TUNING_HZ, HIGHEST_TUNING_HZ = 380, 500
 
@@ -98,7 +99,7 @@ class Predictor:
         tuning = self.tuning or tuning_of(found.midi)
         table = (note_table if self.notes else frame_table)(found, semitones_sharp(tuning))
         if self.guesses:
-            table["hz"] = table.hz.fillna(pd.Series(-hertz(found.guesses[0])))
+            table["hz"] = table.hz.fillna(pd.Series(-midi_to_hz(found.guesses[0]).round(2)))
         table.attrs = {"run": self.chosen.name, "tuning": tuning}
         outputs.write(sound, table, found)
         if outputs.picture:

@@ -8,6 +8,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dcrf_bench.crf import viterbi
+from dcrf_bench.datasets.labels import midi_to_hz
 from dcrf_bench.prediction.following import Pitches
 from dcrf_bench.tasks.f0.grid import FRAME_RATE
 
@@ -86,12 +87,8 @@ def class_columns(notes: np.ndarray, confidence: np.ndarray) -> dict[str, pd.Ser
     }
 
 
-def hertz(midi: np.ndarray) -> np.ndarray:
-    return (USUAL_HZ * 2 ** ((midi - 69) / 12)).round(2)
-
-
 def _pitch_columns(midi: np.ndarray) -> dict[str, np.ndarray]:
-    return {"hz": hertz(midi), "midi": midi.round(2)}
+    return {"hz": midi_to_hz(midi).round(2), "midi": midi.round(2)}
 
 
 def _notes_of(midi: np.ndarray) -> list[int]:

@@ -44,13 +44,17 @@ class StagedTracker(Tracker):
         return self.temporal.loss(self.inputs(audio[:, None], midi.shape[1]), None, labels)
 
     def predict(self, audio: Tensor, voices: int = 1) -> PitchTracks:
-        inputs, guesses = self.track_inputs(audio, voices), None
-        path = self.temporal.path(inputs, None, self.decoder)
+        tracks = self.decode(self.track_inputs(audio, voices))
+        return PitchTracks(*(values.cpu().numpy() for values in tracks))
+
+    def decode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Turn the stage's input into the fields of `PitchTracks`."""
+        path, guesses = self.temporal.path(inputs, None, self.decoder), None
         if decoder := self.temporal.chain_decoder(self.decoder):
             # In a rest, the pitch is that of the same decoder if it may never rest.
             sounds = torch.arange(self.temporal.outputs) < self.pitch_range.pitches
             guesses = (
-                self.temporal.chain(inputs, None).only(sounds.to(audio.device)).decode(decoder)
+                self.temporal.chain(inputs, None).only(sounds.to(inputs.device)).decode(decoder)
             )
         return read_tracks(self.temporal(inputs), self.pitch_range, path, guesses)
 

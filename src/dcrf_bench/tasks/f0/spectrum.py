@@ -26,9 +26,8 @@ def powers(waves: Tensor) -> Tensor:
     for size, highest in WINDOWS:
         window, bands = _filters(size, highest, waves.device)
         frames = nn.functional.pad(waves, (size // 2, size // 2)).unfold(-1, size, HOP)
-        found.append(
-            torch.cat([_banded(own, window, bands) for own in frames.split(STRIP, -2)], -2)
-        )
+        strips = [frames] if torch.compiler.is_exporting() else frames.split(STRIP, -2)
+        found.append(torch.cat([_banded(own, window, bands) for own in strips], -2))
     return torch.stack(found, dim=-2)
 
 
@@ -49,8 +48,8 @@ def views(power: Tensor, floors: tuple[float, ...] = FLOORS) -> tuple[Tensor, Te
 
 
 def _banded(frames: Tensor, window: Tensor, bands: Tensor) -> Tensor:
-    transform = torch.fft.rfft(frames * window)[..., : len(bands)]
-    real, imaginary = torch.view_as_real(transform).unbind(-1)
+    transform = torch.view_as_real(torch.fft.rfft(frames * window))
+    real, imaginary = transform[..., : len(bands), :].unbind(-1)
     return real.square().addcmul_(imaginary, imaginary) @ bands
 
 

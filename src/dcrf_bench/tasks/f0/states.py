@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from dcrf_bench.tasks.f0.grid import STEPS, PitchRange
-from dcrf_bench.tasks.f0.tracker import PitchTracks
 
 SPREAD = 0.6  # of a label over the states beside it
 REACH = 2  # states to each side of a peak that count in its mean
@@ -48,10 +47,11 @@ def read_tracks(
     pitch_range: PitchRange,
     path: Tensor | None = None,
     guesses: Tensor | None = None,
-) -> PitchTracks:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Take the mean pitch around each peak of (voices, frames, states), or around a path.
 
-    Where the path rests, the pitch is taken around `guesses`, or else around the peak.
+    Where the path rests, the pitch is taken around `guesses`, or else around the peak. The
+    three results are the fields of `PitchTracks`.
     """
     rest = pitch_range.pitches
     peaks = probabilities[..., :rest].argmax(dim=-1) if guesses is None else guesses
@@ -62,5 +62,4 @@ def read_tracks(
     inside = near.clamp(0, rest - 1)
     weights = (probabilities.gather(-1, inside) + 1e-30) * (near == inside)
     midi = pitch_range.first + (weights * near).sum(dim=-1) / weights.sum(dim=-1) / STEPS
-    shares = voicing.clamp(0, 1), weights.sum(dim=-1).clamp(max=1)
-    return PitchTracks(*(values.cpu().numpy() for values in (midi, *shares)))
+    return midi, voicing.clamp(0, 1), weights.sum(dim=-1).clamp(max=1)

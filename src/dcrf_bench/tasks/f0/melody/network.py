@@ -46,7 +46,7 @@ class LeadFrontEnd(nn.Module):
         spectra, levels = views(power, FLOORS)
 
         def framewise(work: Callable[[slice], Tensor]) -> Tensor:
-            whole = self.training or not power.is_cpu
+            whole = self.training or not power.is_cpu or torch.compiler.is_exporting()
             return work(slice(None)) if whole else in_strips(work, power.shape[1], LOCAL)
 
         hidden = image(framewise(lambda own: self.before(spectra[:, own]).permute(0, 2, 3, 1)))
