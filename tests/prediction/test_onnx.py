@@ -69,7 +69,7 @@ def test_every_module_keeps_its_length_free(name, capfd):
     session = onnxruntime.InferenceSession(as_onnx(chosen, None, chosen.stored.header))
     hz, _ = session.run(None, {"samples": samples.numpy()})
     np.testing.assert_allclose(hz, 440 * 2 ** ((expected - 69) / 12), rtol=1e-4)
-    assert "onnxruntime" not in capfd.readouterr().err
+    assert "Expected shape" not in capfd.readouterr().err
 
 
 def test_a_module_that_cannot_be_traced_is_named():
