@@ -16,9 +16,8 @@ if torch.cuda.is_available():
 
 
 @pytest.fixture(autouse=True)
-def _seeded_on_two_threads(threads):
+def _seeded():
     torch.manual_seed(0)
-    threads(2)
 
 
 @pytest.fixture(params=BACKENDS, ids="-".join)

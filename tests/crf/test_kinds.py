@@ -172,19 +172,24 @@ def test_a_band_and_a_rest_as_arcs_fill_their_slots():
     assert len(packed.reads) * slots.LANES < 2 * arcs.shape[1]
 
 
+def fixed(*shape):
+    """Draw numbers for a parameter, which is made before any test is seeded."""
+    return torch.randn(shape, generator=torch.Generator().manual_seed(1)) / 4
+
+
 @pytest.mark.parametrize(
     ("initial", "learned"),
     [
-        (Band(torch.randn(3)), {"weight"}),
-        (Band(torch.randn(3), torch.tensor(-1.0)), {"weight", "outside"}),
+        (Band(fixed(3)), {"weight"}),
+        (Band(fixed(3), torch.tensor(-1.0)), {"weight", "outside"}),
         (
             Band(torch.ones(1), -2, rows=torch.ones(1, 4), columns=torch.ones(3, 1)),
             {"weight", "rows", "columns"},
         ),
-        (Arcs([0, 1, 1, 3], [1, 0, 1, 3], torch.randn(4)), {"weight"}),
-        ([Arcs([0], [0], torch.randn(1)), Arcs([1, 1, 2], [1, 2, 1], torch.randn(3))], {"weight"}),
-        (Band(torch.randn(2, 4, 3)), {"weight"}),
-        (torch.randn(1, 4, 4, 4), {"weight"}),
+        (Arcs([0, 1, 1, 3], [1, 0, 1, 3], fixed(4)), {"weight"}),
+        ([Arcs([0], [0], fixed(1)), Arcs([1, 1, 2], [1, 2, 1], fixed(3))], {"weight"}),
+        (Band(fixed(2, 4, 3)), {"weight"}),
+        (fixed(1, 4, 4, 4), {"weight"}),
     ],
 )
 def test_the_module_owns_each_kind(initial, learned):
