@@ -32,7 +32,7 @@ print(os.environ[warm.client.VARIABLE], flush=True)
 sys.stdin.read()
 """
 MODEL = """
-import os, sys, time
+import atexit, os, sys, time
 import filelock, torch
 
 class Careless(torch.nn.Module):
@@ -44,6 +44,7 @@ class Careless(torch.nn.Module):
                 torch.Tensor.backward = lambda *arguments, **keywords: None
                 torch.manual_seed = lambda seed: None
                 os.environ["MISCHIEF"] = "crash"
+                atexit.register(print, "goodbye")
             case "crash":
                 os.abort()
             case "hang":
@@ -132,7 +133,7 @@ def test_warming_up_fails_nowhere_and_starts_no_thread(task):
 
 
 def test_what_a_model_changes_reaches_no_later_run_whatever_the_order(owner, runs):
-    assert finish(owner, runs[0][0], MISCHIEF="leak") == ("warm", 0)
+    assert finish(owner, runs[0][0], MISCHIEF="leak") == ("warm\ngoodbye", 0)
     assert curve_of(runs[0][0]) != runs[0][1]
     for job, curve in [*runs[::-1], *runs]:
         assert finish(owner, job)[1] == 0

@@ -1,5 +1,6 @@
 """There is a warm process for each group of rules. It forks jobs, and runs none itself."""
 
+import atexit
 import ctypes
 import gc
 import marshal
@@ -70,7 +71,8 @@ def _attend(client: socket.socket, listener: socket.socket) -> None:
         rule, description, folder, environment = marshal.load(request)
     for descriptor, stream in zip(outputs, (sys.stdout, sys.stderr), strict=True):
         os.dup2(descriptor, stream.fileno())
-    sys.stdout = os.fdopen(sys.stdout.fileno(), "w", closefd=False)  # it may not seek as ours did
+    # Opened again, since a stream remembers whether it can seek. It is flushed at each line.
+    sys.stdout = os.fdopen(sys.stdout.fileno(), "w", 1, sys.stdout.encoding, closefd=False)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -87,12 +89,18 @@ def _attend(client: socket.socket, listener: socket.socket) -> None:
 
 
 def _run(rule: str, description: str, client: socket.socket) -> None:
+    """Run the job as a new program would, with its own exit handlers and no others."""
     from dcrf_bench.workflow.running import run_described
 
     client.close()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with as_a_command():
-        run_described(rule, description)
+    multiprocessing.set_start_method(None, force=True)
+    atexit._clear()
+    try:
+        with as_a_command():
+            run_described(rule, description)
+    finally:
+        atexit._run_exitfuncs()
 
 
 def _fork(function: Callable[..., None], *arguments: Any) -> Any:
