@@ -110,7 +110,7 @@ def test_the_time_left_goes_by_the_most_alike_jobs():
 def test_the_wait_of_the_first_jobs_is_not_expected_of_the_others():
     train, test = JobKind("train", "crf", 50), JobKind("evaluate", "crf")
     done = [(train, 40), (train, 10)]  # the first one compiled the kernels
-    assert seconds_left(done, [], [train] * 8 + [test] * 10, 2) == (8 * 10 + 10) / 2
+    assert seconds_left(done, [], [train] * 8 + [test] * 10, 2) == (8 * 10 + 10 * 3) / 2
 
 
 def test_a_jobs_log_tells_how_far_it_is_apart_from_what_it_says(capsys):

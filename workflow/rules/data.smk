@@ -30,7 +30,7 @@ checkpoint manifest:
         outputs_of("manifest"),
     params:
         job=description_of("manifest"),
-    priority: 1  # its runs cannot be planned before it
+    priority: 2  # its runs cannot be planned before it
     localrule: True
     log:
         log_of("manifest"),

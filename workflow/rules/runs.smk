@@ -37,6 +37,7 @@ rule evaluate:
         outputs_of("evaluate"),
     params:
         job=description_of("evaluate"),
+    priority: 1  # so that scores show early, and the time left can go by a test that was timed
     log:
         log_of("evaluate"),
     message:

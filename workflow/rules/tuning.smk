@@ -7,7 +7,7 @@ checkpoint propose:
     params:
         job=description_of("propose"),
     # The rounds follow one another, so they go first and other runs fill the idle cores.
-    priority: 1
+    priority: 2
     localrule: True  # only one machine may write an SQLite file
     log:
         log_of("propose"),

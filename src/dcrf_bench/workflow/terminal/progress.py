@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dcrf_bench.workflow.terminal import job_log
 from dcrf_bench.workflow.terminal.workload import JobKind
 
-UNMEASURED_SECONDS = 1.0  # for a rule none of whose jobs has ended
+UNMEASURED_SECONDS = 3.0  # for a rule none of whose jobs has ended
 
 
 class Snapshot(NamedTuple):
