@@ -4,6 +4,8 @@ import os
 # As in a study's jobs. NumPy reads it as it loads, and its waiting threads would spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)
+# A child that freed one of its parent's PyAV resamplers would wait for threads that it lacks.
+os.register_at_fork(after_in_child=gc.freeze)
 
 import pytest  # noqa: E402
 import torch  # noqa: E402

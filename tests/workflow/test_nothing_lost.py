@@ -1,6 +1,5 @@
 """Kills, full disks, damage, divergence, moves and awkward names."""
 
-import gc
 import os
 import re
 import resource
@@ -73,7 +72,6 @@ def copied(unbroken, tmp_path, monkeypatch):
 def in_a_child(work, sabotage):
     """Returns the child's exit code: 0, -9 if it was killed, or 1 if it raised."""
     if (child := os.fork()) == 0:
-        gc.disable()  # freeing one of PyAV's resamplers would wait for threads of the parent
         try:
             sabotage()
             work()
