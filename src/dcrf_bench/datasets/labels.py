@@ -44,7 +44,7 @@ class Notes:
 
     @property
     def overlap(self) -> float:
-        """The share of the notes' time in which an earlier note still sounds."""
+        """Return the share of the notes' time in which an earlier note still sounds."""
         starts, ends = self.start_seconds, self.end_seconds
         shared = np.minimum(np.maximum.accumulate(ends)[:-1], ends[1:]) - starts[1:]
         return float(shared.clip(min=0).sum() / max((ends - starts).sum(), 1e-9))

@@ -9,7 +9,7 @@ Reference = Callable[[Tensor, Tensor, float], tuple[Tensor, Tensor]]
 
 
 def path_scores(scores: Tensor, transitions: Tensor) -> tuple[Tensor, Tensor]:
-    """Every path and its score. The last frame varies slowest, as in the rule for ties.
+    """Return every path and its score. The last frame varies slowest, as in the rule for ties.
 
     The transitions are one matrix, or one for each move.
     """

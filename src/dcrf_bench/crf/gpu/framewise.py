@@ -10,7 +10,7 @@ from dcrf_bench.crf.gpu.steps import FORBIDDEN, centred, less_maximum, like
 def _tile(
     padding: tl.tensor, count: tl.tensor, states: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexpr
 ) -> tl.tuple:
-    """This program's rows and offsets, which offsets exist, and which of those are not padding."""
+    """Return this program's rows and offsets, which exist, and which of those are not padding."""
     row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
     state = tl.arange(0, WIDTH)[None, :]
     exists = (row < count) & (state < states)

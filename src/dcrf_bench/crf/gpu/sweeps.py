@@ -22,7 +22,7 @@ from dcrf_bench.crf.gpu.steps import (
 
 @triton.jit
 def _course(lengths: tl.tensor, frames: tl.tensor, direction: tl.tensor) -> tl.tuple:
-    """This program's length, its first row, and the step from each row to the next."""
+    """Return this program's length, its first row, and the step from each row to the next."""
     item = tl.program_id(0).to(tl.int64)
     length = tl.load(lengths + item)
     return length, item * frames + direction * (length - 1), 1 - 2 * direction

@@ -197,14 +197,14 @@ class LogDomain:
         return sums
 
     def _weighed(self, tick: int, belief: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each state's largest term, each term's weight beside that, and its source's value."""
+        """Return each state's largest term, each term's weight beside that, and its source's value."""
         sources, values = self.layout.of_sources(belief, values, self.rate)
         terms = sources + self.layout.of_moves(self.transitions, tick)
         best = self.layout.largest(terms)
         return best, ((terms - self.layout.of_targets(or_zero(best))) * self.rate).exp2(), values
 
     def _predecessors(self, tick: int, belief: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Each term's share of its sum, and its value with that of its move."""
+        """Return each term's share of its sum, and its value with that of its move."""
         _, weights, values = self._weighed(tick, belief, values)
         if self.moves:
             gains = self.layout.of_items(self.moves.gains)

@@ -48,7 +48,7 @@ class TrackedPitch:
 
     @property
     def pitched_times(self) -> np.ndarray:
-        """The times at which the pitch is steady, which leaves out breaths and consonants."""
+        """Return the times at which the pitch is steady, so not in breaths and consonants."""
         steady = np.abs(np.diff(self.midi)) < TOLERANCE
         return self.times[1:-1][steady[:-1] & steady[1:]]
 

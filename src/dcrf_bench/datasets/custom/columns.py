@@ -58,7 +58,7 @@ class Reading(NamedTuple):
 
     @property
     def layout(self) -> str:
-        """The columns, as the manifest's `annotation_layout` would name them."""
+        """Name the columns as the manifest's `annotation_layout` would."""
         return " ".join(column.role for column in self.columns)
 
 
