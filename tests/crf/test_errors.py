@@ -23,6 +23,8 @@ from dcrf_bench.crf.contract.inputs import FUNCTIONS, nll_of_zeros
 LOOP = Arcs([0], [0], torch.zeros(1))
 every_function = pytest.mark.parametrize("function", FUNCTIONS)
 
+NOTES = Durations(torch.eye(3), torch.zeros(3, 2))
+
 
 @every_function
 @pytest.mark.parametrize(
@@ -148,6 +150,9 @@ def test_states_in_numpy_are_refused_by_name():
         (lambda x: Durations(torch.eye(3), torch.zeros(3)), r"must be \(states, longest\), got"),
         (lambda x: Durations(torch.eye(2), torch.zeros(3, 5)), r"must have shape \(3, 3\), got"),
         (lambda x: Durations(torch.eye(4), torch.eye(4)).expand(x), r"\(batch, frames, 4\), got"),
+        (lambda x: NOTES.labels(torch.tensor([[0, 1], [3, 0]])), "item 1 has state 3 in frame 0"),
+        (lambda x: NOTES.labels(torch.tensor([[0.5]])), "states must be integers"),
+        (lambda x: soft_viterbi(x, NOTES), "use its method expand"),
         (lambda x: Band(torch.zeros(4)).dense(3), "an odd number"),
         (lambda x: soft_viterbi(x, torch.eye(3), [4, 2]), "gamma must be a number, got list"),
         (lambda x: sample(x, torch.eye(3), 2, generator=0), r"must be a torch\.Generator"),

@@ -66,9 +66,10 @@ def check_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
 
 def check_tensor(name: str, value: object) -> None:
     if not isinstance(value, Tensor):
-        raise TypeError(
-            f"{name} must be a torch.Tensor, got {type_name(value)}; use torch.as_tensor"
+        advice = (
+            "its method expand" if type_name(value).endswith("Durations") else "torch.as_tensor"
         )
+        raise TypeError(f"{name} must be a torch.Tensor, got {type_name(value)}; use {advice}")
 
 
 def type_name(value: object) -> str:

@@ -7,8 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dcrf_bench.crf.checks import check_boundary, check_floats, check_scores, check_tensor
-from dcrf_bench.crf.labels import as_mask
+from dcrf_bench.crf.checks import (
+    check_boundary,
+    check_floats,
+    check_integers,
+    check_scores,
+    check_tensor,
+    under_torch_func,
+)
+from dcrf_bench.crf.labels import as_mask, check_range
 from dcrf_bench.crf.transitions import Arcs
 
 
@@ -66,15 +73,23 @@ class Durations:
 
     def theta(self, expanded: Tensor) -> Tensor:
         """Turn Θ of the expanded chain into (batch, frames, states)."""
-        return expanded.unflatten(-1, (-1, len(self.transitions))).sum(-2)
+        return expanded.unflatten(-1, self.length_scores.shape[::-1]).sum(-2)
 
     def path(self, expanded: Tensor) -> Tensor:
         """Turn paths of the expanded chain into states. A segment begins where both agree."""
         return expanded % len(self.transitions)
 
     def labels(self, states: Tensor) -> Tensor:
-        """Turn labels of any form that `nll` takes into a mask for the expanded chain."""
+        """Turn labels of any form that `nll` takes into a mask for the expanded chain.
+
+        They are checked here, where the lengths are not known, so pad them with -100.
+        """
         count, longest = self.length_scores.shape
+        check_tensor("states", states)
+        if states.dtype != torch.bool:
+            check_integers("states", states, states.shape[:2])
+            if not (torch.compiler.is_compiling() or under_torch_func()):
+                check_range(states, count)
         return as_mask(states, count).repeat(1, 1, longest)
 
     def _arcs(self) -> Arcs:

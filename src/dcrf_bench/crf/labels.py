@@ -31,12 +31,7 @@ class Path:
         lowest, highest = map(int, states.aminmax())
         if lowest >= 0 and highest < count:
             return cls(chain, states)
-        wrong = ((states < 0) | (states >= count)) & (states != UNLABELLED)
-        if (found := first(wrong)) is not None:
-            raise ValueError(
-                f"batch item {found[0]} has state {int(states[found])} in frame {found[1]}; "
-                f"states must be from 0 to {count - 1}, or {UNLABELLED} for no label"
-            )
+        check_range(states, count)
         return None
 
     def totals(self, dtype: torch.dtype) -> Tensor:
@@ -55,6 +50,15 @@ class Path:
             moves.view(-1).scatter_add_(*counted)
         else:  # summed apart, so that small expected counts are rounded once
             moves += moves.new_zeros(moves.numel()).scatter_add_(*counted).view_as(moves)
+
+
+def check_range(states: Tensor, count: int) -> None:
+    wrong = ((states < 0) | (states >= count)) & (states != UNLABELLED)
+    if (found := first(wrong)) is not None:
+        raise ValueError(
+            f"batch item {found[0]} has state {int(states[found])} in frame {found[1]}; "
+            f"states must be from 0 to {count - 1}, or {UNLABELLED} for no label"
+        )
 
 
 def as_mask(labels: Tensor, states: int) -> Tensor:

@@ -197,7 +197,7 @@ class LogDomain:
         return sums
 
     def _weighed(self, tick: int, belief: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each state's largest term, each term's weight beside that, and its source's value."""
+        """Return each state's largest term, and each term's relative weight and source value."""
         sources, values = self.layout.of_sources(belief, values, self.rate)
         terms = sources + self.layout.of_moves(self.transitions, tick)
         best = self.layout.largest(terms)
