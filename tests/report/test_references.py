@@ -153,3 +153,9 @@ def test_the_terminal_gets_the_leading_table_and_its_verdict():
     assert max(map(len, text.splitlines())) <= 70
     assert re.search(r"^dCRF +0\.807 ± 0\.012 +0\.818 ± 0\.004 +510$", text, re.MULTILINE)
     assert "Does the dCRF help? Not shown." in " ".join(text.split())
+
+
+def test_the_terminal_gives_each_declared_comparison_and_names_the_rest():
+    text = " ".join(result_as_text(results_of("bach10")).split())
+    assert "“dCRF streams” beats “dCRF-T” by 0.141 and “BiLSTM” by 0.124" in text
+    assert text.endswith("The report also has 22 other experiments.")

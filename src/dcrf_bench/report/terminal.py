@@ -4,10 +4,13 @@ import textwrap
 from dataclasses import replace
 
 from dcrf_bench.report.comparisons import verdicts
-from dcrf_bench.report.experiment import ReportedStudy
+from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.sections.opening import evidence_in, opening
 from dcrf_bench.report.sections.scores import leading_table, ranking
-from dcrf_bench.report.sections.verdicts import in_words
+from dcrf_bench.report.sections.verdicts import in_words, too_few
+from dcrf_bench.report.wording import gap_text, listed
+
+MOST_NAMED = 4
 
 
 def leading_result(study: ReportedStudy, width: int = 100) -> str:
@@ -25,7 +28,28 @@ def leading_result(study: ReportedStudy, width: int = 100) -> str:
     if evidence_in(study):
         first = opening(study)
         verdict += f" Does the dCRF help? {first.answer}. {' '.join(first.reasons)}"
-    elif decisive := [each for each in verdicts(leading) if each.decisive]:
-        verdict += f" {in_words(leading, decisive)}"
+    elif not leading.declared["compare"]:
+        verdict += f" {_verdict(leading)}"
+    compared = [each for each in study.experiments if each.declared["compare"] and each.headline]
+    said = [verdict, *(f"{each.title}: {_verdict(each)}" for each in compared if verdicts(each))]
+    if others := [
+        f"“{each.title}”" for each in study.experiments if each not in (leading, *compared)
+    ]:
+        rest = listed(others) if len(others) <= MOST_NAMED else f"{len(others)} other experiments"
+        said.append(f"The report also has {rest}.")
     paragraphs = textwrap.fill(f"{heading}. Data: {table.data}.", width), table.text()
-    return "\n\n".join([*paragraphs, textwrap.fill(verdict, width)])
+    return "\n\n".join([*paragraphs, *(textwrap.fill(each, width) for each in said)])
+
+
+def _verdict(experiment: Experiment) -> str:
+    """Name the winners, or say why there can be none."""
+    found = verdicts(experiment)
+    if decisive := [each for each in found if each.decisive]:
+        return in_words(experiment, decisive)
+    gaps = [
+        f"{each.name} is {gap_text(experiment.measure, each.interval.mean, True)} ({each.test})."
+        for each in found
+        if experiment.declared["compare"]
+    ]
+    units = max((len(each.differences) for each in found), default=0)
+    return " ".join([*gaps, too_few(experiment, units)]) if found else ""

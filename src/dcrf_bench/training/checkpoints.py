@@ -47,6 +47,7 @@ def resume(run: TrainingRun, system: nn.Module) -> tuple[Progress, dict[str, Any
     for name, generator in _generators(system):
         if name in saved["generators"]:
             _set_state(generator, saved["generators"][name])
+    print(f"Resuming from the checkpoint of epoch {saved['progress']['epoch']}.")
     return Progress(**saved["progress"]), saved
 
 

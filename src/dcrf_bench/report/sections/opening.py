@@ -63,7 +63,10 @@ def opening(study: ReportedStudy) -> Opening:
         if each.splits == asked.splits
         and (each in (asked, study.leading) or each.declared["compare"])
     ]
-    answer, reasons = NOT_SHOWN, ["This study does not set a dCRF beside the network without one."]
+    answer, reasons = (
+        "Not tested",
+        ["This study does not set a dCRF beside the network without one."],
+    )
     cautions = []
     if evidence:
         answer, reasons = _answer(evidence, alike)
@@ -159,8 +162,8 @@ def _advice(study: ReportedStudy, alike: list[Experiment]) -> str:
     best = leading.best_first(scores).index[0]
     advice = f"“{best}”, the best of these on validation."
     tested = pd.concat(each.means(leading.headline) for each in shown) if leading.headline else []
-    if len(tested) and leading.best_first(pd.Series(tested)).index[0] != best:
-        advice += " Another does better in the test, but the test takes no part in a choice."
+    if len(tested) and (other := leading.best_first(pd.Series(tested)).index[0]) != best:
+        advice += f" “{other}” does better in the test, but the test takes no part in a choice."
     return advice
 
 

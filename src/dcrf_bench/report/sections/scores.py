@@ -78,7 +78,9 @@ def leading_table(experiment: Experiment) -> Table:
     if experiment.cross_validated:
         table.caption += " Validation is over folds and seeds."
     whole = experiment.validation.parameters == experiment.validation.total_parameters
-    if not whole.all():
+    if whole.all():
+        table.caption += " Parameters are those of the whole system."
+    else:
         table.caption += " Parameters are those of the temporal module, without the front end."
         table.caption += " A system of another design is counted whole." * bool(whole.any())
     return table
