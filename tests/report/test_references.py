@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 import scipy.stats
 
+from dcrf_bench.common.errors import TOO_HIGH
 from dcrf_bench.report.comparisons import verdicts
-from dcrf_bench.report.compose import section_of
+from dcrf_bench.report.compose import compose, section_of
 from dcrf_bench.report.sections.curves import own_curves
-from dcrf_bench.workflow.rules.report import result_as_text
+from dcrf_bench.workflow.rules.report import reported, result_as_text
 from tests.report.references import STUDIES, changed, page_of, results_of, tables_in, texts_of
 
 
@@ -159,3 +161,11 @@ def test_the_terminal_gives_each_declared_comparison_and_names_the_rest():
     text = " ".join(result_as_text(results_of("bach10")).split())
     assert "“dCRF streams” beats “dCRF-T” by 0.141 and “BiLSTM” by 0.124" in text
     assert text.endswith("The report also has 22 other experiments.")
+
+
+def test_scores_on_songs_that_a_model_has_seen_are_marked_wherever_they_are_shown():
+    results, remark = results_of("melody"), f"It was trained on amy. So its {TOO_HIGH}"
+    marked = replace(results, summary=results.summary | {"remarks": [remark]})
+    page = compose(reported(marked))
+    for text in (result_as_text(marked, width=500), page.summary, *page.opening.cautions[:1]):
+        assert remark in text

@@ -7,6 +7,7 @@ from snakemake.utils import update_config
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.settings.keys import flatten
 from dcrf_bench.settings.reference import reference
+from dcrf_bench.settings.yaml_file import with_lines
 from dcrf_bench.tasks.registry import declared_settings, load_study
 from tests.paper import RunSettings
 
@@ -169,3 +170,12 @@ def test_the_manual_is_made_from_todays_settings():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     assert manual == reference(*declared_settings()) + "\n"
     assert [key for key in flatten(RunSettings()) if f"`{key}`" not in manual] == []
+
+
+def test_a_problem_gets_the_line_of_the_value_that_it_names(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(
+        "dataset: {root: own}\nevaluation:\n  conditions:\n    b: {dataset: {root: other}}\n"
+    )
+    problems = [f"dataset.root: '{root}' is not a folder" for root in ("own", "other")]
+    lines = [each.split(", ")[1][:6] for each in with_lines(problems, [path])]
+    assert lines == ["line 1", "line 4"]

@@ -118,7 +118,7 @@ SONGS = {"features": {"01", "02", "03", "04", "05"}}
         ("crf/functional.py", *EDIT, USERS_OF_THE_LAYER),
         ("crf/cpu/log_domain.py", " + ", " - ", USERS_OF_THE_LAYER),
         ("crf/portable/backend.py", *EDIT, USERS_OF_THE_LAYER),
-        ("crf/gpu/steps.py", *EDIT, USERS_OF_THE_LAYER),
+        ("crf/gpu/sweeps.py", *EDIT, USERS_OF_THE_LAYER),
         ("audio/grid.py", "LOWEST_PITCH = 24", "LOWEST_PITCH = 25", ALL | SONGS),
         ("audio/grid.py", "self.sample_rate / self.hop", "self.hop", ALL | SONGS),
         (f"{PAPER}/counts.py", *EDIT, {"evaluate": set(MODULES)}),

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dcrf_bench.common.logins import hide_in_text
 
 MOST_LISTED, MOST_NAMED = 10, 8
+TOO_HIGH = "scores there are too high"  # a remark with these words goes wherever scores are shown
 
 
 class InputError(ValueError):

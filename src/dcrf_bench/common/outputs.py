@@ -32,6 +32,7 @@ _NOT_CSV = {
     "a MIDI file": ".mid .midi",
     "a picture or a page": ".png .pdf .svg .jpg .jpeg .html",
     "another format": ".xlsx .xls .ods .json .jams .xml .musicxml .npy .npz .parquet .gz .zip .tsv",
+    "LaTeX": ".tex",
 }
 
 

@@ -40,7 +40,7 @@ def choose(
     sources: Sequence[str] = (),
     experiment: str | None = None,
 ) -> Chosen:
-    """`model` is a file, or a run or a system of the study. With neither, a shipped one is used."""
+    """`model` is a file, or a run, system or case of the study. With neither, one is shipped."""
     if model is not None and (isinstance(model, Path) or {".", "/"} & set(model)):
         if study is not None:
             raise InputError(f"{model} is a model's file, which needs no study")
@@ -124,10 +124,16 @@ def _best_run(results: Results, model: str | None, experiment: str | None) -> st
         if (results.folder / "runs" / run / "weights.pt").is_file()
     }
     if not systems:
-        raise InputError(f"{results.folder} holds no weights; run the study to train them")
-    runs = [run for run in systems if model in (None, run, systems[run])]
+        raise InputError(
+            f"{results.folder} holds no weights; run the study to train them, if it has rows "
+            "that learn. A shipped model needs no study"
+        )
+    variants = results.metrics[results.metrics.run.isin(systems)]
+    named = {*variants.run[variants.variant == model]}
+    runs = [run for run in systems if model in (None, run, systems[run]) or run in named]
     if not runs:
-        known = ", ".join(dict.fromkeys(systems.values()))
+        cases = [name for name in variants.variant if "=" not in name]
+        known = ", ".join(dict.fromkeys([*systems.values(), *cases]))
         raise InputError(f"{results.folder} has no usable model {model!r}; it has {known}")
 
     def validation(run: str) -> list[Any]:

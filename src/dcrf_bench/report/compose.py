@@ -36,7 +36,7 @@ def compose(study: ReportedStudy) -> Page:
         data=study.leading.data,
         question=report.question,
         introduction=report.introduction,
-        summary=report.summary,
+        summary=" ".join([report.summary, *study.overrated]),
         opening=opening(study),
         notice=report.notice(study.leading) if report.notice else "",
         diverged=summary["diverged"],

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcrf_bench.common.errors import TOO_HIGH
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report.declaration import Report
 from dcrf_bench.report.looks import Look, of_others, of_systems
-from dcrf_bench.report.wording import counted, over_seeds
+from dcrf_bench.report.wording import counted, listed, over_seeds
 from dcrf_bench.results.tables import Results
 from dcrf_bench.settings.run import BUILT_IN
 from dcrf_bench.settings.systems import Measure
@@ -85,6 +86,11 @@ class ReportedStudy:
         """Return the look of each of the study's systems, by its title."""
         looks = of_systems([*sorted(self._own), *sorted(self._systems - self._own)])
         return {self.system_title(name): looks[name] for name in self._systems}
+
+    @property
+    def overrated(self) -> list[str]:
+        """Return the checks' sentences on models that were tested on songs that they had seen."""
+        return [f"{each}." for each in self.results.summary["remarks"] if TOO_HIGH in each]
 
     def setting_name(self, key: str) -> str:
         section, _, name = key.partition(".")
@@ -328,7 +334,7 @@ class Experiment:
 
     @property
     def data(self) -> str:
-        return " and ".join(DATASETS[name].title for name in self.datasets)
+        return listed([DATASETS[name].title for name in self.datasets])
 
     @property
     def splits(self) -> set[str]:

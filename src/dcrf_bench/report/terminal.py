@@ -31,13 +31,18 @@ def leading_result(study: ReportedStudy, width: int = 100) -> str:
     elif not leading.declared["compare"]:
         verdict += f" {_verdict(leading)}"
     compared = [each for each in study.experiments if each.declared["compare"] and each.headline]
-    said = [verdict, *(f"{each.title}: {_verdict(each)}" for each in compared if verdicts(each))]
+    said = [
+        verdict,
+        *study.overrated,
+        *(f"{each.title}: {_verdict(each)}" for each in compared if verdicts(each)),
+    ]
     if others := [
         f"“{each.title}”" for each in study.experiments if each not in (leading, *compared)
     ]:
         rest = listed(others) if len(others) <= MOST_NAMED else f"{len(others)} other experiments"
         said.append(f"The report also has {rest}.")
-    paragraphs = textwrap.fill(f"{heading}. Data: {table.data}.", width), table.text()
+    sizes = "".join(table.caption.partition(" Parameters are")[1:])
+    paragraphs = textwrap.fill(f"{heading}. Data: {table.data}.{sizes}", width), table.text()
     return "\n\n".join([*paragraphs, *(textwrap.fill(each, width) for each in said)])
 
 

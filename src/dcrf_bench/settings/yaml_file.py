@@ -118,18 +118,22 @@ def check_yaml(path: Path) -> None:
 
 def with_lines(problems: Sequence[str], paths: Sequence[Path]) -> list[str]:
     """Put a file and line before each problem that starts with a key."""
-    places = {
-        ".".join(keys): f"{path}, line {line}: "
-        for path in paths
-        for keys, line in _keys(_compose(path))
-    }
+    places, values = {}, {}
+    for path in paths:
+        for keys, node, value in _entries(_compose(path)):
+            places[key := ".".join(keys)] = f"{path}, line {node.start_mark.line + 1}: "
+            values[key] = value.value if value.tag == _TEXT else ""
 
     def place(problem: str) -> str:
         outer, _, rest = problem.partition(": ")
         inner = rest.partition(" ")[0].rstrip(":")
         named = [key for key in places if f"{outer}.".startswith(f"{key}.")]
         within = [key for key in places if key.startswith(outer) and key.endswith(f".{inner}")]
-        return places[max(within or named, key=len)] if named else ""
+        # A condition or a case may set the same key, so a value that the problem names decides.
+        words = {word.strip("'\",.:") for word in rest.split()}
+        meant = [key for key in places if key.endswith(f".{outer}") and values[key] in words - {""}]
+        found = meant if meant and values.get(outer) not in words else within or named
+        return places[max(found, key=len)] if found else ""
 
     return [place(problem) + problem for problem in problems]
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from dcrf_bench.common.errors import Findings, InputError, listed
+from dcrf_bench.common.errors import TOO_HIGH, Findings, InputError, listed
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.datasets.checks.survey import Copy, Survey, copies_among, leaks, survey
 from dcrf_bench.datasets.roots import DOWNLOADS, download_name, named_root, without_folders
@@ -127,7 +127,7 @@ def _check_start(
     seen = {song.id: None for name, song in tested if file.header.card.has_seen(name, song)}
     remark = (
         f"{file.title} was trained or chosen on {listed(seen)}, which this study tests on. "
-        "So its scores there are too high, as are those of a model that starts from it"
+        f"So its {TOO_HIGH}, as are those of a model that starts from it"
     )
     if seen and remark not in findings.remarks:
         findings.notes.append(remark)

@@ -67,7 +67,7 @@ def opening(study: ReportedStudy) -> Opening:
         "Not tested",
         ["This study does not set a dCRF beside the network without one."],
     )
-    cautions = []
+    cautions = [*study.overrated]
     if evidence:
         answer, reasons = _answer(evidence, alike)
         if units := max((len(e.differences) for e in evidence.judged if e.decisive), default=0):

@@ -6,6 +6,7 @@ from math import nan
 
 import pandas as pd
 
+from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report import plots
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import CONDITIONS, Section
@@ -132,7 +133,10 @@ def _measures_tables(experiment: Experiment) -> list[Table]:
         if lacking:
             caption += f" These results were stored without {listed(lacking)}."
         name = f"{experiment.name}.measures{f'.{conditions[test]}' * bool(tables)}"
-        tables.append(Table(name, caption, experiment.data, columns))
+        data = own = listed([DATASETS[each].title for each in experiment.metrics.dataset.unique()])
+        if tested_on := experiment.conditions[conditions[test]]["dataset"]:
+            data = f"{DATASETS[tested_on].title} in the test, and {own} in the rest of the study"
+        tables.append(Table(name, caption, data, columns))
     return tables
 
 
