@@ -56,7 +56,7 @@ def study(pairs=None, hits=HITS, keys=("model.temporal",), folds=5, songs=10, me
     declared = {"title": "A", "question": None, "search": {}, "use_tuned": [], "costs": False}
     declared |= {"grid": list(changes), "compare": pairs and {"pairs": pairs}, "variants": variants}
     summary = {"leading_experiment": "a", "experiments": {"a": declared}, "runs": runs}
-    summary["measure"] = measures[0].stored()
+    summary |= {"measure": measures[0].stored(), "remarks": []}
     results = Results(Path(), summary | {"conditions": ["condition"], "item_names": ["song"]})
     curves = pd.DataFrame(columns=["run", "epoch", "loss", "validation_share"])
     vars(results).update(metrics=pd.DataFrame(metrics), items=pd.DataFrame(items), curves=curves)
