@@ -18,6 +18,7 @@ from tests.studies import list_only, run_study
 
 FROZEN = Path(__file__).with_name("numbers.json")
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}  # for the rounding of other processors
+OF_SCORES = 1e-2  # that rounding can decide a near tie, and one frame is up to 0.5% of a score
 
 
 class Measured(NamedTuple):
@@ -93,13 +94,21 @@ def frozen():
     return {name: Measured(**entry) for name, entry in read_json(FROZEN).items()}
 
 
+def agree(name, new, old):
+    relative = np.full(len(old), TOLERANCE["rtol"])
+    if name.startswith("evaluate/"):
+        relative[:] = OF_SCORES
+    elif name.startswith("train/"):
+        relative[6::5] = OF_SCORES  # each point of a curve is epoch, step, loss, score and rate
+    return len(new) == len(old) and np.allclose(new, old, relative, TOLERANCE["atol"])
+
+
 def faults(before, now):
     """What has changed, although no version has risen."""
     versions = {part: mark for job in now.values() for part, mark in job.parts.items()}
     for name, old in before.items():
         if name in now:
-            new = now[name].numbers
-            if len(new) != len(old.numbers) or not np.allclose(new, old.numbers, **TOLERANCE):
+            if not agree(name, now[name].numbers, old.numbers):
                 yield f"{name} gives other numbers. It uses {', '.join(now[name].parts)}"
         elif all(versions.get(part, mark) == mark for part, mark in old.parts.items()):
             yield f"{name} is no longer planned, so users' stored jobs would be lost"

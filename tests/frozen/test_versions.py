@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from dcrf_bench.common.files import read_json
@@ -56,3 +57,10 @@ def test_other_numbers_are_refused_until_the_version_rises(copies):
 def test_a_refactor_that_changes_an_id_is_refused(copies):
     with pytest.raises(SystemExit, match="stored jobs would be lost"):
         renew([], giving(1.0, name="renamed"))
+
+
+def test_only_scores_may_differ_by_a_frame():
+    curve = np.array([9.0, 5, 5, 1, 4, 2.5, 0.5, 0.01])  # three sizes, and one point
+    moved = [numbers.agree("train/a", curve * (1 + 0.005 * each), curve) for each in np.eye(8)]
+    assert np.flatnonzero(moved).tolist() == [6]
+    assert not numbers.agree("evaluate/a", [0.51], [0.5])
