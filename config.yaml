@@ -59,7 +59,7 @@ experiments:
     set: {model.temporal: dnn_hmm}
     grid: {split.fold: &folds [1, 2, 3, 4, 5]}
     tune: &dnn_tuning
-      <<: &budget {trials: 6, seeds: 1, test: false}
+      <<: &budget {trials: 6, seeds: 1, test: false, spread: false} # as in the committed results
       search:
         training.lr: {low: 3e-4, high: 1e-2}
         dnn_hmm.acoustic_scale: {low: 0.1, high: 2}

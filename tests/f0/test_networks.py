@@ -77,13 +77,29 @@ def test_the_chain_across_voices_is_exact_and_prefers_the_higher_voice_first():
 
 
 @torch.no_grad()
-def test_our_crepe_gives_what_torchcrepe_gives():
+@pytest.mark.parametrize(("system", "size"), [("crepe", "tiny"), ("crepe_full", "full")])
+def test_our_crepe_gives_what_torchcrepe_gives(system, size):
     with mock.patch.dict(
         sys.modules, torchaudio=mock.Mock(), resampy=mock.Mock(), librosa=mock.Mock()
     ):
         torchcrepe = pytest.importorskip("torchcrepe")
-    ours, theirs = built("melody", "crepe"), torchcrepe.Crepe("tiny").eval()
+    ours, theirs = built("melody", system), torchcrepe.Crepe(size).eval()
     theirs.load_state_dict(ours.weights)
     frames = (torch.arange(1024) * torch.tensor([[0.05], [0.2]])).sin() + 0.1 * NOISE[:, :1024]
     standard = (frames - frames.mean(1, keepdim=True)) / frames.std(1, keepdim=True)
     torch.testing.assert_close(ours.salience(frames), theirs(standard), atol=1e-4, rtol=0)
+
+
+def test_crepe_keeps_to_its_range_and_its_path_ignores_a_stray_peak():
+    salience = torch.zeros(5, 360)
+    salience[:, 150], salience[2, 210], salience[:, 10] = 0.6, 0.8, 0.9  # 179, 359 and 36 Hz
+
+    def peaks(**own):
+        changes = {f"outside.{key}": own[key] for key in own} | {"model.temporal": "crepe"}
+        return (
+            build_system(changed(task_named("melody").defaults, changes)).peaks(salience).tolist()
+        )
+
+    assert peaks() == [10] * 5
+    assert peaks(lowest_hz=75) == [150, 150, 210, 150, 150]
+    assert peaks(lowest_hz=75, viterbi=True) == [150] * 5

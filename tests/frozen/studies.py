@@ -29,6 +29,10 @@ SYSTEMS = {
         {"training.clip_norm": 0.1, "training.weight_decay": 0.1, "training.plateau_epochs": 1},
         {"training.segments_per_epoch": 3, "training.batch_size": 2},
     ],
+    "dcrf_tuned": [
+        {"model.band_follows": True, "model.transition_scale": 2},
+        {"model.decoding_scale": 3},
+    ],
     "dcrf_streams": [
         {"streams.count": 1, "streams.start": "random"},
         {"streams.tracker": "none", "streams.supervision": "side"},
@@ -45,6 +49,7 @@ OTHERS = [
     "dnn_hmm_mmi",
     "dnn_hmm_smbr",
 ]
+FOLLOWS = {"model.temporal": "dcrf_tuned", "model.band_follows": True, "model.decoding_scale": 2}
 CONDITIONS = {
     "solo": {"interferers": 0},
     "three": {"interferers": 3},
@@ -181,8 +186,11 @@ def write_studies(folder, patches):
         {"name": "an4", "root": str(write_an4(folder / "an4", count=4))},
         training={"epochs": 2},
         models={"taught": MODELS["taught"]},
-        enabled=["systems", "phones", "modules"],
-        experiments={"modules": {"grid": {"model.temporal": [*MODULES, "taught"]}}},
+        enabled=["systems", "phones", "modules", "follows"],
+        experiments={
+            "modules": {"grid": {"model.temporal": [*MODULES, "taught"]}},
+            "follows": {"set": FOLLOWS},
+        },
     )
     return [study, *f0_studies(folder), *answer_studies(folder), spoken], only_features
 
@@ -191,9 +199,15 @@ def f0_studies(folder):
     (folder / "listener.py").write_text(WITH_METHODS.replace("1, 12,", "1, 256,"))
     own = {"taught": {"source": "listener.py:Taught"}}
     shared = ["dcrf", "none", "none_viterbi", "bilstm", "tcn", "transformer", "taught"]
-    shared.append("shipped")
+    shared += ["shipped", "dcrf_tuned"]
     often = {"rooms": 0.4, "pauses": 0.4}
     ways = {"band": {}, **{name: {"over": name} for name in ("noise", "percussion", "nothing")}}
+    in_range = {"outside.lowest_hz": 180, "outside.highest_hz": 500}
+    told = {
+        "swiftf0": {"model.temporal": "swiftf0"} | in_range,
+        "crepe": {"model.temporal": "crepe_full", "outside.viterbi": True} | in_range,
+        "follows": FOLLOWS,
+    }
     yield f0_config(
         "melody",
         {"name": "mir1k", "root": str(write_mir1k(folder / "mir1k"))},
@@ -201,8 +215,9 @@ def f0_studies(folder):
         augmentation=often | {"instruments": 0.4, "noise": 0.4},
         evaluation={"conditions": ways},
         pyin={"lowest_hz": 180, "highest_hz": 500},
-        enabled=["modules", "costs"],
-        experiments=_costed([*shared, "audio", "swiftf0", "crepe", "pyin"]),
+        enabled=["modules", "costs", "options"],
+        experiments=_costed([*shared, "audio", "swiftf0", "crepe", "pyin"])
+        | {"options": {"cases": told, "set": {"evaluation.conditions": {"band": {}}}}},
     )
     yield f0_config(
         "ensemble",

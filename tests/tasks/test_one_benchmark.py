@@ -95,6 +95,16 @@ def test_every_module_and_a_users_is_a_row_behind_any_front_end(configs, task):
     ]
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_another_scale_at_decoding_takes_the_trained_run(configs, task):
+    own = {"model.temporal": "dcrf_tuned", "model.band_follows": True, "model.decoding_scale": 4}
+    results = run_study(study_of(configs[task], scaled={"set": own}))
+    runs, (run,) = results.summary["runs"], results.metrics.run.unique()
+    trained = runs[runs[run]["started_from"]]
+    assert (runs[run]["steps"], trained["settings"]["model.decoding_scale"]) == (0, 1)
+    assert trained["steps"] > 0 and trained["settings"]["model.band_follows"]
+
+
 def test_an_edit_to_a_front_end_retrains_only_the_runs_behind_it(configs):
     grid = {"model.front_end": ["built_in", "mlp"], "model.temporal": ["none", "dnn_hmm"]}
     study = study_of(configs["louder_voice"] | {"study": "edited"}, modules={"grid": grid})

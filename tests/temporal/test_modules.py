@@ -125,6 +125,31 @@ def test_viterbi_after_any_module_takes_the_hand_set_costs(task, moves, bonus):
         assert module.path(scores, None)[0].tolist() == paths[weights.argmax()].tolist()
 
 
+def test_both_scales_multiply_the_transitions():
+    plain, scores = stage("melody", "dcrf"), torch.randn(1, 3, 4)
+    scaled = stage("melody", "dcrf", transition_scale=2, decoding_scale=1.5)
+    scaled.load_state_dict(plain.state_dict())
+    paths, weights = weights_of_paths(scores, 3 * plain.chain(scores, None).transitions)
+    torch.testing.assert_close(scaled(scores)[0, 1, 2], weights[paths[:, 1] == 2].sum())
+
+
+@pytest.mark.parametrize("task", STATES)
+def test_a_band_that_follows_starts_as_the_fixed_one_and_then_differs_by_frame(task):
+    fixed, scores = stage(task, "dcrf_tuned", transition_scale=2), torch.randn(2, 9, 4)
+    module = stage(task, "dcrf_tuned", trained=False, band_follows=True, transition_scale=2)
+    module.load_state_dict(fixed.state_dict(), strict=False)
+    torch.testing.assert_close(module(scores), fixed(scores))
+    module(scores)[0, 3, 1].backward()
+    last = module.module.follower[-1].weight
+    last.data += last.grad.sign()
+    moves = module.chain(scores, None).transitions
+    moves = moves if task == "speech" else moves.dense(4)
+    assert moves[0, :, 1, 1].unique().numel() == 8
+    padded = module(scores, torch.tensor([4, 9]))
+    torch.testing.assert_close(padded[0, :4], module(scores[:1, :4])[0])
+    torch.testing.assert_close(module(scores[:, :1]), scores[:, :1].softmax(dim=-1))
+
+
 def test_three_decoders_by_hand():
     # The paths 00, 11 and 12 have the probabilities 0.4, 0.35 and 0.25.
     moves = torch.tensor([[0.4, 0, 0], [0, 0.35, 0.125], [0, 0, 0]]).log()

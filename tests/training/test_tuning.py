@@ -21,6 +21,23 @@ def test_a_search_of_whole_numbers_tries_each_once_and_ends(highs, at_once, poin
     assert all(1 <= each <= high for row in tried for each, high in zip(row, highs, strict=True))
 
 
+@pytest.mark.parametrize("at_once", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("bounds", "untuned", "expected"),
+    [
+        ({"low": 0.001, "high": 0.016}, {"key": 0.002}, [0.002, 0.016, 0.002 * 8**0.5, 0.001]),
+        ({"low": 0, "high": 8, "log": False}, None, [4, 0, 8, 2]),
+    ],
+)
+def test_the_first_trials_are_spread_over_the_range(bounds, untuned, expected, at_once):
+    space, finished = space_of({"key": Range(**bounds)}, []), []
+    while len(finished) < 4:
+        finished += [
+            (each, 0.5) for each in propose(space, untuned, finished, at_once, spread=True)
+        ]
+    assert [point["key"] for point, _ in finished[:4]] == pytest.approx(expected)
+
+
 def test_a_search_of_real_numbers_takes_the_course_of_the_reference():
     reference = Results.load(Path(__file__).parents[2] / "results/reference/bach10")
     trials = reference.trials.query("experiment == 'gamma_tuning'")

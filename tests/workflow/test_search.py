@@ -5,6 +5,7 @@ import math
 import optuna
 import pytest
 
+from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_json
 from dcrf_bench.tasks.registry import load_study
 from dcrf_bench.workflow.plan import Plan
@@ -21,18 +22,20 @@ def score(gamma, seed):
     return 0.9 - 0.01 * math.log(gamma / 3) ** 2 + 0.02 * seed
 
 
-def tuned_plan(recordings, study, trials, kill_after=math.inf, user=None, search=GAMMA):
-    tune = {"search": search, "trials": trials, "seeds": 2}
+def tuned_plan(
+    recordings, study, trials, kill_after=math.inf, user=None, search=GAMMA, grid=None, spread=True
+):
+    tune = {"search": search, "trials": trials, "seeds": 2, "spread": spread}
     config = {
         "study": study,
         "dataset": {"name": "bach10", "root": str(recordings)},
         "seeds": 3,
         "enabled": ["tuning"],
-        "experiments": {"tuning": {"tune": tune}},
+        "experiments": {"tuning": {"tune": tune, "grid": grid or {}}},
     }
     if user:
         config["enabled"].append("user")
-        config["experiments"]["user"] = user | {"use_tuned": ["tuning"]}
+        config["experiments"]["user"] = user | {"use_best" if grid else "use_tuned": ["tuning"]}
     trained = []
 
     def run(job):
@@ -42,6 +45,7 @@ def tuned_plan(recordings, study, trials, kill_after=math.inf, user=None, search
                     raise Killed
                 training = plan.job("train", path.parent.name)
                 accuracy = score(training.settings.model.gamma, training.seed)
+                accuracy += 0.01 * (training.settings.model.objective == "both")
                 write_json(path, {"validation_accuracy": accuracy})
                 trained.append(path)
         if not job.output.exists():
@@ -95,6 +99,25 @@ def test_a_choice_serves_only_the_system_that_it_was_made_for(recordings):
         "dcrf": 1,
         "dcrf_t": search.choice["model.gamma"],
     }
+
+
+def test_a_stored_search_that_began_at_random_goes_on_so(recordings):
+    tuned_plan(recordings, "random", trials=4, spread=False)
+    tuned_plan(recordings, "stored", trials=2, spread=False)
+    for study in ("stored", "new"):
+        tuned_plan(recordings, study, trials=4)
+    assert stored_trials("stored") == stored_trials("random") != stored_trials("new")
+    assert sorted(gamma for gamma, *_ in stored_trials("new")[:3]) == [0.1, 1, 10]
+
+
+def test_the_best_of_a_grid_of_searches_goes_to_its_system_alone(recordings):
+    user = {"grid": {"model.temporal": ["dcrf", "dcrf_t"]}}
+    grid = {"model.objective": ["output", "both", "scores"]}
+    plan = tuned_plan(recordings, "study", 3, user=user, grid=grid)
+    settings = [row.run.settings.model for row in plan.results("user")]
+    assert {m.temporal: m.objective for m in settings} == {"dcrf": "output", "dcrf_t": "both"}
+    with pytest.raises(InputError, match=r"use_best: 'tuning' chooses model\.objective, which is"):
+        tuned_plan(recordings, "study", 3, user={"set": {"model.objective": "both"}}, grid=grid)
 
 
 def test_a_search_ends_when_it_has_tried_every_whole_number(recordings):

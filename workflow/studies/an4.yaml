@@ -22,6 +22,7 @@ experiments:
         triphone.components: {low: 3, high: 12}
       trials: 4
       seeds: 1
+      spread: false # as in the committed results
       test: false
 
   sequence_search:
@@ -33,6 +34,7 @@ experiments:
         sequence.lm_weight: {low: 2, high: 12}
       trials: 3
       seeds: 1
+      spread: false
       test: false
 
   systems:

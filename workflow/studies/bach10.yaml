@@ -51,7 +51,7 @@ enabled:
 
 experiments:
   gamma_decoding: {seeds: 5}
-  gamma_tuning: {seeds: 3}
+  gamma_tuning: {seeds: 3, tune: {spread: false}}
 
   # 24 segments are an epoch of the usual split, so that every run takes the same 1,500 steps.
   cross_validation:

@@ -28,6 +28,7 @@ experiments:
       search: {training.lr: {low: 0.002, high: 0.012}}
       trials: 3
       seeds: 1
+      spread: false # as in the committed results
       test: false
 
   # These two train nothing, so they can afford more trials.
@@ -42,6 +43,7 @@ experiments:
         band.sounding_bonus: {low: 0.2, high: 3}
       trials: 10
       seeds: 1
+      spread: false
       test: false
 
   threshold_search:
@@ -53,6 +55,7 @@ experiments:
         thresholds.frame: {low: 0.15, high: 0.5}
       trials: 6
       seeds: 1
+      spread: false
 
   modules:
     title: The temporal modules, and Basic Pitch

@@ -18,6 +18,7 @@ experiments:
       search: {training.lr: {low: 0.002, high: 0.012}}
       trials: 3
       seeds: 1
+      spread: false # as in the committed results
       test: false
 
   # These two train nothing, so they can afford more trials.
@@ -32,6 +33,7 @@ experiments:
         band.sounding_bonus: {low: 0.2, high: 3}
       trials: 10
       seeds: 1
+      spread: false
       test: false
 
   pyin_search:
@@ -40,6 +42,7 @@ experiments:
       search: {pyin.threshold: {low: 0.05, high: 0.6}}
       trials: 3
       seeds: 1
+      spread: false
       test: false
 
   modules:

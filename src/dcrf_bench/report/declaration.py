@@ -73,7 +73,7 @@ class Report:
     conditions: ConditionNames = field(default_factory=ConditionNames)
     why_untested: str = ""  # said of a condition that has no score
 
-    crfs: Sequence[str] = ("dcrf",)  # the systems that the question is about
+    crfs: Sequence[str] = ("dcrf", "dcrf_tuned")  # the systems that the question is about
     baselines: Sequence[str] = ("none",)  # they are set against the first of these that is there
 
     # The rest is for what only this task can say.

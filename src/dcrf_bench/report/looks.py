@@ -21,6 +21,7 @@ FIXED = {
     "none_viterbi": Look("#d55e00", "X"),
     "tcn": Look("#cc79a7", "p"),
     "transformer": Look("#661100", "h"),
+    "dcrf_tuned": Look("#117733", "d"),
     "dnn_dcrf": Look("#56b4e9", "d"),
     "pyin": Look("#ddcc77", "*"),
     "swiftf0": Look("#332288", "<"),

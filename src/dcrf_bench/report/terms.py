@@ -16,6 +16,11 @@ def terms_of(report: Report, unit: str) -> list[Term]:
             "transition score for each move, and the network is trained through it.",
         ),
         Term(
+            "Tuned dCRF",
+            "the dCRF with an objective, a scale of its transitions and a band that may follow the "
+            "audio, as the study sets them or chooses them on validation.",
+        ),
+        Term(
             "No module + Viterbi",
             "the trained network alone, decoded afterwards along its best path. A search sets "
             "what a move costs.",

@@ -33,6 +33,8 @@ class Tuning(Settings):
     """A trial's score is its best validation score, averaged over this many seeds."""
     trials_at_once: Count = 2
     """Trials that are proposed together, and so can train side by side."""
+    spread: bool = True
+    """The first four trials are spread over the ranges. False draws them at random."""
     test: bool = True
     """False only searches, for another experiment's `use_tuned`."""
 
@@ -66,6 +68,8 @@ class ExperimentSettings(Settings):
     """Adds, beside each variant, one whose settings Optuna has chosen on validation."""
     use_tuned: list[Name] = Field(default_factory=list)
     """Earlier experiments. Each variant takes what they chose for its system."""
+    use_best: list[Name] = Field(default_factory=list)
+    """Earlier searches over a grid. Each variant of their system takes the best one's settings."""
     compare: ComparisonSettings | None = None
     """The pairs of variants to judge. Unset: the report's usual ones."""
     costs: bool = False

@@ -84,7 +84,7 @@ def _check_size(study: Study, names: list[str]) -> None:
 
 
 def _check_experiment(study: Study, name: str) -> None:
-    experiment = study.experiments[name]
+    experiment, findings = study.experiments[name], Findings()
     search = experiment.tune.search if experiment.tune else {}
     keys = [*experiment.set, *experiment.grid, *search]
     for key in keys:
@@ -105,7 +105,10 @@ def _check_experiment(study: Study, name: str) -> None:
             raise InputError(f"cases: {min(unread)} has no effect on {variant.case!r}")
         variant.settings.check_within(experiment)
     _check_search(experiment, variants)
-    _check_use_tuned(study, name, variants, keys + of_cases)
+    for use in ("use_tuned", "use_best"):
+        with findings.attempt(f"{use}: "):
+            _check_uses(study, name, use, variants, keys + of_cases)
+    findings.raise_any()
     _check_comparisons(experiment, variants)
 
 
@@ -118,26 +121,32 @@ def _check_search(experiment: ExperimentSettings, variants: list[Variant]) -> No
                 raise InputError(f"{key} cannot be tuned: it is not a number; use a grid")
 
 
-def _check_use_tuned(study: Study, name: str, variants: list[Variant], keys: list[str]) -> None:
-    others = study.experiments[name].use_tuned
+def _check_uses(
+    study: Study, name: str, use: str, variants: list[Variant], keys: list[str]
+) -> None:
+    others = getattr(study.experiments[name], use)
     if unknown := [other for other in others if other not in study.experiments]:
-        raise InputError(f"use_tuned: there is no experiment {unknown[0]!r}")
+        raise InputError(f"there is no experiment {unknown[0]!r}")
     earlier = study.enabled[: study.enabled.index(name)]
     if missing := [other for other in others if other not in earlier]:
-        raise InputError(f"use_tuned: list {', '.join(missing)} in `enabled`, before {name!r}")
+        raise InputError(f"list {', '.join(missing)} in `enabled`, before {name!r}")
     for other in others:
         tuning, searched = study.experiments[other].tune, study.variants(other)
         if tuning is None:
-            raise InputError(f"use_tuned: {other!r} tunes nothing")
-        if clash := sorted(tuning.search.keys() & keys):
-            raise InputError(f"use_tuned: {other!r} chooses {clash[0]}, which is also set here")
+            raise InputError(f"{other!r} tunes nothing")
+        chosen = set(tuning.search)
+        if use == "use_best":
+            chosen.update(*([*each.changes, *each.case_keys] for each in searched))
+        if clash := sorted(chosen.intersection(keys) - {"model.temporal", "split.fold"}):
+            raise InputError(f"{other!r} chooses {clash[0]}, which is also set here")
         related = [variant for variant in variants if any(map(variant.builds_on, searched))]
         if not related:
-            raise InputError(f"use_tuned: {other!r} tunes none of this experiment's systems")
+            raise InputError(f"{other!r} tunes none of this experiment's systems")
         for variant in related:
-            if not any(search.can_tune(variant) for search in searched):
+            fits = Variant.is_rival_of if use == "use_best" else Variant.can_tune
+            if not any(fits(search, variant) for search in searched):
                 raise InputError(
-                    f"use_tuned: {other!r} has no search for {variant.name} "
+                    f"{other!r} has no search for {variant.name} "
                     "on the same dataset, split and grid values"
                 )
 

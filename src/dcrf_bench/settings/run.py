@@ -19,6 +19,7 @@ from dcrf_bench.settings.systems import Measure, SystemEntry
 S = TypeVar("S", bound=Settings)
 Decoder = Literal["own", "frame", "marginals", "viterbi"]
 BUILT_IN, SHIPPED, START_FROM = "built_in", "shipped", "training.start_from"
+DECODING_SCALE = "model.decoding_scale"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "prediction/shipped"
 
 
@@ -81,6 +82,8 @@ class SystemChoice(Settings):
     """Cross-entropy of the module's `output`, the front end's `scores` or `both`; or the CRF's."""
     decoder: Decoder = "own"
     """The module's `own` way; or the best of each `frame`, `marginals` or `viterbi`."""
+    decoding_scale: Positive = 1.0
+    """A trained dCRF's transition scores are multiplied by this. Nothing is trained again."""
 
 
 class LoopSettings(Settings):
@@ -207,9 +210,18 @@ class BaseRunSettings(Settings):
     @property
     def system(self) -> SystemEntry:
         if (own := self.models.get(self.model.temporal)) is None:
-            return self.systems[self.model.temporal]
+            row = self.systems[self.model.temporal]
+            rescaled = DECODING_SCALE in row.all_reads and self.model.decoding_scale != 1
+            return _rescaled(row) if rescaled else row
         role = self.roles[own.role]
         return _frozen(role, own.role == "temporal", own.every_seed) if own.frozen else role
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """Return the changes that give the run whose weights this one takes over, if it has one."""
+        if DECODING_SCALE in self.system.all_reads and not self.system.learns:
+            return {DECODING_SCALE: 1.0}
+        return {"model.temporal": name} if (name := self.system.starts_from) else {}
 
     @property
     def objective(self) -> str:
@@ -328,6 +340,12 @@ def _expect(key: str, value: str, known: list[str]) -> None:
         raise ValueError(
             f"{key}: expected one of {', '.join(dict.fromkeys(known))} (got {value!r})"
         )
+
+
+@cache
+def _rescaled(row: SystemEntry) -> SystemEntry:
+    """Return a dCRF's row for a run that only decodes a trained one at another scale."""
+    return replace(row, reads=tuple(key for key in row.reads if key != START_FROM), learns=False)
 
 
 @cache

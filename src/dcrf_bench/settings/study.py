@@ -42,13 +42,18 @@ class Variant:
 
     def can_tune(self, other: "Variant") -> bool:
         """Tell whether what a search chooses for this variant also holds for the other."""
-        if not other.builds_on(self):
-            return False
+        keys = {*self.changes, *self.case_keys} - {"model.temporal"}
+        return other.builds_on(self) and self._agrees_with(other, keys)
+
+    def is_rival_of(self, other: "Variant") -> bool:
+        """Tell whether it is the same system on the same data, whatever its other settings."""
+        return self._agrees_with(other, {"model.temporal"})
+
+    def _agrees_with(self, other: "Variant", keys: set[str]) -> bool:
         ours, theirs = flatten(self.settings), flatten(other.settings)
         # A search on another split could have seen the other's test songs.
-        keys = [key for key in ours if key.startswith("split.") or key == "dataset.name"]
-        keys += {*self.changes, *self.case_keys} - {"model.temporal"}
-        return all(ours[key] == theirs[key] for key in keys)
+        data = {key for key in ours if key.startswith("split.") or key == "dataset.name"}
+        return all(ours[key] == theirs[key] for key in keys | data)
 
 
 class Study(BaseRunSettings):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dcrf_bench.settings.fields import Count, Positive, Settings
-from dcrf_bench.settings.run import START_FROM, SystemChoice
+from dcrf_bench.settings.run import DECODING_SCALE, START_FROM, SystemChoice
 from dcrf_bench.settings.systems import ModuleEntry, SystemEntry
 
 TRANSITION_RATE = "training.transition_lr_factor"
@@ -22,6 +22,10 @@ class ModuleSettings(SystemChoice):
     """Its layers."""
     transformer_reach: Count = 50
     """The frames to each side that one layer attends to."""
+    transition_scale: Positive = 1.0
+    """A dCRF's transition scores are multiplied by this, in training and afterwards."""
+    band_follows: bool = False
+    """`dcrf_tuned`: the scores of small moves follow the audio, from frame to frame."""
 
 
 class BandSettings(Settings):
@@ -35,12 +39,16 @@ def _module(target: str, **settings: str) -> ModuleEntry:
     return ModuleEntry(f"{__package__}.{target}", settings)
 
 
+def _crf(title: str, target: str, **settings: str) -> SystemEntry:
+    scales = {"scale": "model.transition_scale", "decoding_scale": DECODING_SCALE}
+    module = _module(target, **scales, **settings)
+    return SystemEntry(title, module=module, reads=(TRANSITION_RATE,), has_chain=True)
+
+
 MODULES = {
     "none": SystemEntry("No module", module=_module("framewise:Framewise")),
     "bilstm": SystemEntry("BiLSTM", module=_module("bilstm:BiLstm", units="model.lstm_units")),
-    "dcrf": SystemEntry(
-        "dCRF", module=_module("dcrf:Dcrf"), reads=(TRANSITION_RATE,), has_chain=True
-    ),
+    "dcrf": _crf("dCRF", "dcrf:Dcrf"),
     "none_viterbi": SystemEntry(
         "No module + Viterbi",
         module=_module("viterbi:ViterbiAfterwards", leap_cost="band.leap_cost"),
@@ -61,6 +69,8 @@ MODULES = {
             reach="model.transformer_reach",
         ),
     ),
+    # A row of its own, so that what is chosen for it leaves the plain dCRF as it is.
+    "dcrf_tuned": _crf("Tuned dCRF", "moving_band:MovingBandDcrf", follows="model.band_follows"),
 }
 # A user's model may have the name of any other, so that a new module breaks no study.
 _RESERVED = "none", "none_viterbi", "bilstm", "dcrf"

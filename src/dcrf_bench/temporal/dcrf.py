@@ -14,6 +14,7 @@ class Dcrf(nn.Module):
     """The chain has a score for each pair of states or, if `toeplitz`, for each size of move.
 
     A rest is no neighbour of any state, so one more number scores entering or leaving it.
+    Every transition score is multiplied by `scale` and by `decoding_scale`.
     """
 
     takes_lengths = True
@@ -26,8 +27,11 @@ class Dcrf(nn.Module):
         learnable: bool = True,
         start: Literal["normal", "zeros", "band"] = "normal",
         last_is_rest: bool = False,
+        scale: float = 1.0,
+        decoding_scale: float = 1.0,
     ) -> None:
         super().__init__()
+        self.scale = scale * decoding_scale
         moving, initial = states - last_is_rest, None
         if start != "normal":
             moves = band(moving, 0.5 if start == "band" else 0)
@@ -45,9 +49,10 @@ class Dcrf(nn.Module):
         return soft_viterbi(*self.as_chain(scores), self.gamma, lengths)
 
     def as_chain(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        if self.switch is None:
-            return scores, self.layer.transitions
-        return scores, with_rest(self.layer.transitions, SWITCH_SCALE * self.switch)
+        moves = self.layer.transitions
+        if self.switch is not None:
+            moves = with_rest(moves, SWITCH_SCALE * self.switch)
+        return scores, moves if self.scale == 1 else self.scale * moves
 
     @torch.no_grad()
     def start_at(self, transitions: Tensor) -> None:

@@ -4,15 +4,17 @@ A proposal depends only on the trials before it, so a search that was killed or 
 takes the same course as an unbroken one. The store holds finished trials only.
 """
 
+import math
 import shutil
 from collections import deque
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import optuna
 from filelock import FileLock
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial
 
 from dcrf_bench.common.files import is_damaged, replacing
@@ -20,9 +22,9 @@ from dcrf_bench.settings.experiment import Range
 
 Point = dict[str, int | float]
 Direction = Literal["maximize", "minimize"]
-Space = dict[str, BaseDistribution]
+Space = dict[str, Any]  # each a FloatDistribution or an IntDistribution
 # Optuna's own ten would leave a short search entirely random.
-RANDOM_TRIALS = 4
+FIRST_TRIALS = 4
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -42,17 +44,22 @@ def propose(
     finished: Sequence[tuple[Point, float]],
     count: int,
     direction: Direction = "maximize",
+    spread: bool = False,
 ) -> list[Point]:
     """Return the next points to try. The first of all is the untuned one, if there is one.
 
+    If they are `spread`, each other of the first few is far from those before it, and else random.
     None comes twice, so there are fewer than `count` once the whole numbers are used up.
     """
     # A seed for each round: one seed would propose the same random points again.
-    sampler = optuna.samplers.TPESampler(seed=len(finished), n_startup_trials=RANDOM_TRIALS)
+    sampler = optuna.samplers.TPESampler(seed=len(finished), n_startup_trials=FIRST_TRIALS)
     study = optuna.create_study(direction=direction, sampler=sampler)
     study.add_trials(_as_trials(space, finished))
-    if untuned and not finished:
-        study.enqueue_trial(untuned)
+    first = [point for point, _ in finished] or ([untuned] if untuned else [])
+    while spread and len(first) < FIRST_TRIALS:
+        first.append({key: _farthest(space[key], [each[key] for each in first]) for key in space})
+    for point in first[len(finished) :]:
+        study.enqueue_trial(point)
     points = [study.ask(space).params for _ in range(count)]
     whole = {key: each for key, each in space.items() if isinstance(each, IntDistribution)}
     if len(whole) < len(space):  # a real number does not come twice
@@ -62,6 +69,19 @@ def propose(
         if untried := _nearest_untried(whole, point, tried):
             tried.append(untried)
     return tried[len(finished) :]
+
+
+def _farthest(bounds: FloatDistribution | IntDistribution, tried: Sequence[float]) -> float:
+    """Return the value of the range that is farthest from all that were tried, or its middle."""
+    there, back = (math.log, math.exp) if bounds.log else (float, float)
+    places = sorted(map(there, tried or [bounds.low, bounds.high]))
+    values = [bounds.low, bounds.high, *(back((a + b) / 2) for a, b in pairwise(places))]
+    found = max(values, key=lambda value: min(abs(there(value) - place) for place in places))
+    return (
+        round(found)
+        if isinstance(bounds, IntDistribution)
+        else min(max(found, bounds.low), bounds.high)
+    )
 
 
 def _nearest_untried(

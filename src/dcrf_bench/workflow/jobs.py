@@ -231,6 +231,7 @@ class ProposeJob(Job):
     untuned: dict[str, int | float | None]
     earlier: list[Trial]
     count: int
+    spread: bool
 
     @property
     def inputs(self) -> list[Path]:

@@ -81,8 +81,8 @@ def needs_of(study: Study) -> Needs:
             tests = [tested_on(study, settings, way) for way in ways]
             data |= dict.fromkeys(tests)
             first = settings
-            while first.system.starts_from and not first.start_file:
-                first = changed(first, {"model.temporal": first.system.starts_from})
+            while first.origin and not first.start_file:
+                first = changed(first, first.origin)
             starts += [Start(first, tests)] if first.start_file else []
             if settings.own_models:
                 ends = (

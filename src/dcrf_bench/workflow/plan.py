@@ -80,6 +80,21 @@ def seeds_for(settings: BaseRunSettings, count: int) -> range:
     return range(count if settings.system.seeded else 1)
 
 
+def _with_best(variant: Variant, searches: list[Search]) -> Variant:
+    """Give a variant the grid values, the case and the choice of the best search on its data."""
+    merits = [
+        (variant.settings.measure.merit(search.scores[search.best]), search)
+        for search in searches
+        if search.best is not None and search.variant.is_rival_of(variant)
+    ]
+    if not merits:
+        return variant
+    best = max(merits, key=lambda each: each[0])[1]
+    values = flatten(best.variant.settings)
+    chosen = {key: values[key] for key in (*best.variant.changes, *best.variant.case_keys)}
+    return replace(variant, settings=changed(variant.settings, chosen | best.choice))
+
+
 def _must_exist(job: Job) -> None:
     if not job.output.exists():
         raise Pending
@@ -183,13 +198,15 @@ class Plan:
         return results
 
     def _variants(self, experiment: str) -> list[Variant]:
-        """Return the declared variants, with what the searches in `use_tuned` chose for them."""
+        """Return the declared variants, with what earlier searches chose for them."""
         variants = list(self.declared(experiment))
         for other in self.study.experiments[experiment].use_tuned:
             for search, (place, variant) in product(self.searches(other), enumerate(variants)):
                 if search.variant.can_tune(variant):
                     settings = changed(variant.settings, search.choice)
                     variants[place] = replace(variant, settings=settings)
+        for other in self.study.experiments[experiment].use_best:
+            variants = [_with_best(each, self.searches(other)) for each in variants]
         return variants
 
     def _searches(self, experiment: str) -> list[Search]:
@@ -205,8 +222,11 @@ class Plan:
         untuned = {key: flatten(variant.settings)[key] for key in search}
         lowest = flatten(changed(variant.settings, {key: search[key].low for key in search}))
         origin = planner.train(variant.settings, seed=0)
-        method = tuning.model_dump(exclude={"trials", "test"})
+        method = tuning.model_dump(exclude={"trials", "test", "spread"})
         search_id = planner.former.of_search(origin, method) or digest(origin.id, method)
+        # A stored search that began at random goes on so, as releases up to 0.2 had no other way.
+        spread = tuning.spread and not any(planner.folder.glob(f"proposals/{search_id}-*"))
+        search_id = digest(search_id, "spread") if spread else search_id
         trials: list[Trial] = []
         while True:
             # The round after the last trial proposes nothing: it waits for the last scores.
@@ -220,6 +240,7 @@ class Plan:
                 untuned=untuned,
                 earlier=trials,
                 count=count,
+                spread=spread,
             )
             planner.wait_for(job)
             proposal = read_result(job.output)

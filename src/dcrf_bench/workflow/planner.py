@@ -91,8 +91,8 @@ class Planner:
         """Plan a training for each seed, and those that they start from."""
         system = settings.model.temporal
         parents: Sequence[TrainJob | None] = [None] * len(seeds)
-        if origin := settings.system.starts_from:
-            before = changed(settings, {"model.temporal": origin})
+        if settings.origin:
+            before = changed(settings, settings.origin)
             parents = self.runs(before, [seed if before.system.seeded else 0 for seed in seeds])
         settings = self._with_epoch_length(self._for_its_system(settings))
         settings = settings.model_copy(update={"evaluation": self.task.defaults.evaluation})

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dcrf_bench.common.errors import InputError
-from dcrf_bench.common.files import write_result
+from dcrf_bench.common.files import write_result, write_text
 from dcrf_bench.results.tables import Results
 from dcrf_bench.workflow.jobs import CostJob, EvaluateJob, Job, TrainJob
 
@@ -22,6 +22,8 @@ def restore(results: Results, folder: Path) -> int:
         if not path.exists():
             write_result(path, content | {"id": name, "restored": True})
             written += 1
+    for search in results.trials.search.unique():  # so that each goes on as it began
+        write_text(folder / "proposals" / f"{Path(search).name}-restored", "")
     return written
 
 

@@ -93,7 +93,10 @@ def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
     """
     rows, costs = module_rows(network), PitchBandSettings.model_fields
     return rows | {
-        "dcrf": rows["dcrf"].varied(settings={"gamma": "model.gamma"}, toeplitz=True, start="band"),
+        **{
+            name: rows[name].varied(settings={"gamma": "model.gamma"}, toeplitz=True, start="band")
+            for name in ("dcrf", "dcrf_tuned")
+        },
         "none_viterbi": rows["none_viterbi"].varied(settings={key: f"band.{key}" for key in costs}),
         SHIPPED: SystemEntry(
             "Shipped model",

@@ -26,7 +26,10 @@ NETWORK = SystemEntry(
 ROWS = module_rows(NETWORK)
 TEMPERATURE = "model.gamma", "evaluation.gamma"
 
-CRF = ROWS["dcrf"].varied(reads=TEMPERATURE, settings={"gamma": "gamma"})
+CRF, TUNED = (
+    ROWS[name].varied(reads=TEMPERATURE, settings={"gamma": "gamma"})
+    for name in ("dcrf", "dcrf_tuned")
+)
 DENSE = replace(CRF, target=f"{SYSTEMS}.crf_network:CrfNetwork").varied(
     reads=("model.transitions", "model.transition_start"),
     settings={"learnable": "learns_transitions"},
@@ -68,10 +71,13 @@ TASK = Task(
         ),
         "dcrf": DENSE,
         "dcrf_t": TOEPLITZ,
-        "dcrf_t_band": replace(
-            CRF.varied("dCRF-T, band start", toeplitz=True),
-            target=f"{SYSTEMS}.crf_network:BandStart",
-        ),
+        **{
+            name: replace(row.varied(toeplitz=True), target=f"{SYSTEMS}.crf_network:BandStart")
+            for name, row in {
+                "dcrf_t_band": CRF.varied("dCRF-T, band start"),
+                "dcrf_tuned": TUNED,
+            }.items()
+        },
         "dcrf_streams": SystemEntry(
             "dCRF streams",
             f"{SYSTEMS}.streams:Streams",

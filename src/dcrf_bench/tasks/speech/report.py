@@ -108,7 +108,7 @@ REPORT = Report(
     terms=TERMS,
     unit="speaker",
     conditions=LanguageModels(),
-    crfs=("dcrf", "dnn_dcrf"),
+    crfs=("dcrf", "dnn_dcrf", "dcrf_tuned"),
     baselines=("none", "dnn", "dnn_softmax"),
     additions=[add_speakers],
 )

@@ -30,7 +30,7 @@ ROWS = module_rows(NETWORK)
 TEMPERATURE = {"gamma": "phone_layer.gamma"}
 SOFTMAX = ROWS["none"].varied(settings=TEMPERATURE)
 # It starts as its control, since transitions of 0 give a softmax.
-CRF = ROWS["dcrf"].varied(settings=TEMPERATURE, start="zeros")
+CRF, TUNED = (ROWS[k].varied(settings=TEMPERATURE, start="zeros") for k in ("dcrf", "dcrf_tuned"))
 
 
 def _columns(settings: SpeechSettings, score: Values) -> Values:
@@ -64,7 +64,7 @@ TASK = Task(
         ),
     }
     | ROWS
-    | {"none": SOFTMAX, "dcrf": CRF},
+    | {"none": SOFTMAX, "dcrf": CRF, "dcrf_tuned": TUNED},
     roles=own_roles(NETWORK),
     measure=Measure(
         "wer",

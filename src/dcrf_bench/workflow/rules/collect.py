@@ -58,6 +58,9 @@ class Collection:
     def _result(self, result: VariantRun) -> Row:
         """Take in one seed of a variant, and describe the variant."""
         record = self.runs.setdefault(result.run.id, read_result(result.run.output))
+        parent = result.run.parent
+        if parent and parent.exists() and not result.run.settings.system.learns:  # for its curve
+            self.runs.setdefault(parent.parent.name, read_result(parent))
         if result.cost:
             record["costs"] = read_result(result.cost.output) | {"id": result.cost.id}
         evaluation = read_result(result.evaluation.output)

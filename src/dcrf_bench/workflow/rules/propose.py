@@ -23,7 +23,7 @@ def run(job: ProposeJob) -> None:
         if value is not None and job.search[key].low <= value <= job.search[key].high
     }
     untuned = in_range if in_range == job.untuned else None
-    points = tuning.propose(space, untuned, finished, job.count, direction)
+    points = tuning.propose(space, untuned, finished, job.count, direction, job.spread)
     job.finish({"scores": scores, "points": points})
 
 

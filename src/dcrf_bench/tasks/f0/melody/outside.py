@@ -18,11 +18,14 @@ BETA_WEIGHT = 20  # the sum of the two parameters of librosa's default prior, (2
 WINDOW, BINS = 1024, 360
 LOWEST_CENTS, BIN_CENTS = 1997.379, 20  # above 10 Hz
 REACH = 4  # bins to each side of the peak that count in its mean
+LONGEST_MOVE = 11  # bins, from one frame of a path to the next
 FRAMES_AT_ONCE = 64
 NORM = "running_mean", "running_var", "weight", "bias"
 
 
 class SwiftTracker(OutsideTracker):
+    settings: MelodySettings
+
     @cached_property
     def detector(self) -> Any:
         from swift_f0 import SwiftF0
@@ -34,7 +37,8 @@ class SwiftTracker(OutsideTracker):
 
     def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Interpolate its frames, which are 16 ms apart, but not across a leap."""
-        found = self.detector.detect(samples, RATE)
+        own = self.settings.outside
+        found = self.detector.detect(samples, RATE, own.lowest_hz, own.highest_hz)
         times, midi = np.arange(1 + len(samples) // HOP) / FRAME_RATE, hz_to_midi(found.pitch_hz)
         places = np.interp(times, found.timestamps, np.arange(len(midi)))
         between = np.interp(times, found.timestamps, midi)
@@ -71,9 +75,12 @@ class CrepeTracker(OutsideTracker):
     That package is not imported: it loads torchaudio, which fails beside a CPU build of torch.
     """
 
+    settings: MelodySettings
+    capacity = "tiny"
+
     @cached_property
     def weights(self) -> dict[str, Tensor]:
-        path = distribution("torchcrepe").locate_file("torchcrepe/assets/tiny.pth")
+        path = distribution("torchcrepe").locate_file(f"torchcrepe/assets/{self.capacity}.pth")
         return torch.load(str(path), "cpu", weights_only=True)
 
     def size(self) -> int:
@@ -83,10 +90,25 @@ class CrepeTracker(OutsideTracker):
         padded = functional.pad(torch.from_numpy(samples), (WINDOW // 2, WINDOW // 2))
         frames = padded.unfold(0, WINDOW, HOP)
         salience = torch.cat([self.salience(some) for some in frames.split(FRAMES_AT_ONCE)])
-        (heights, peaks), bins = salience.max(dim=1), torch.arange(BINS)
+        peaks, bins = self.peaks(salience), torch.arange(BINS)
+        heights = salience[range(len(peaks)), peaks]
         near = salience * ((bins - peaks[:, None]).abs() <= REACH)
         cents = LOWEST_CENTS + BIN_CENTS * (near * bins).sum(dim=1) / near.sum(dim=1)
         return hz_to_midi(10 * 2 ** (cents.numpy() / 1200)), heights.numpy()
+
+    def peaks(self, salience: Tensor) -> Tensor:
+        """Return each frame's bin within the range. The path is the one that torchcrepe takes."""
+        own, bins = self.settings.outside, torch.arange(BINS)
+        hz = 10 * 2 ** ((LOWEST_CENTS + BIN_CENTS * bins) / 1200)
+        outside = (hz < (own.lowest_hz or 0)) | (hz > (own.highest_hz or torch.inf))
+        salience = salience.masked_fill(outside, -torch.inf)
+        if not own.viterbi:
+            return salience.argmax(dim=1)
+        from dcrf_bench.patches.safe_librosa import librosa
+
+        moves = (LONGEST_MOVE + 1 - (bins - bins[:, None]).abs()).clamp(min=0).double().numpy()
+        moves /= moves.sum(axis=1, keepdims=True)
+        return torch.tensor(librosa.sequence.viterbi(salience.softmax(1).T.numpy(), moves)).long()
 
     def salience(self, frames: Tensor) -> Tensor:
         """Map (frames, WINDOW) to (frames, BINS)."""
@@ -102,3 +124,7 @@ class CrepeTracker(OutsideTracker):
             hidden = torch.maximum(hidden[..., 0::2], hidden[..., 1::2])
         last = weights["classifier.weight"], weights["classifier.bias"]
         return functional.linear(hidden.mT.flatten(1), *last).sigmoid()
+
+
+class FullCrepeTracker(CrepeTracker):
+    capacity = "full"

@@ -90,9 +90,19 @@ class YinSettings(Settings):
     """The mean of the beta distribution over YIN's thresholds."""
 
 
+class OutsideSettings(Settings):
+    lowest_hz: Annotated[Positive, Field(ge=35, le=200)] | None = None
+    """SwiftF0 and CREPE: the lowest pitch that they consider. Unset: the lowest that they know."""
+    highest_hz: Annotated[Positive, Field(ge=400, le=4200)] | None = None
+    """The highest."""
+    viterbi: bool = False
+    """CREPE answers with the best path, as torchcrepe advises, and not with each frame's peak."""
+
+
 class MelodySettings(F0Settings):
     dataset: LeadDatasetSettings = LeadDatasetSettings()
     training: RemixingSettings = RemixingSettings()
     augmentation: VarietySettings = VarietySettings()
     evaluation: MelodyTestSettings = MelodyTestSettings()
     pyin: YinSettings = YinSettings()
+    outside: OutsideSettings = OutsideSettings()

@@ -25,16 +25,25 @@ OUTSIDE = {
         f"{__package__}.outside:SwiftTracker",
         "SwiftF0 0.3.0 was trained on MDB-stem-synth, NSynth and three corpora of speech, with "
         "noise, music and rooms added.",
+        reads=("outside.lowest_hz", "outside.highest_hz"),
         packages=("swift_f0",),
     ),
-    "crepe": outside_row(
-        "CREPE tiny",
-        f"{__package__}.outside:CrepeTracker",
-        "CREPE was trained on MIR-1K, Bach10, MedleyDB, RWC-Synth, MDB-stem-synth and NSynth, so "
-        "it may have heard any singer of MIR-1K. This is the smallest of its five sizes, with no "
-        "smoothing, which is its makers' default.",
-        packages=("torchcrepe",),
-    ),
+    **{
+        name: outside_row(
+            f"CREPE {size}",
+            f"{__package__}.outside:{kind}",
+            f"CREPE {size} was trained on MIR-1K, Bach10, MedleyDB, RWC-Synth, MDB-stem-synth and "
+            "NSynth, so it may have heard any singer of MIR-1K. It is smoothed only if the study "
+            "sets “outside.viterbi”.",
+            reads=("outside",),
+            packages=("torchcrepe",),
+            reserved=name == "crepe",
+        )
+        for name, size, kind in [
+            ("crepe", "tiny", "CrepeTracker"),
+            ("crepe_full", "full", "FullCrepeTracker"),
+        ]
+    },
     "pyin": outside_row(
         "pYIN", f"{__package__}.outside:PyinTracker", "pYIN is not trained.", reads=("pyin",)
     ),

@@ -87,7 +87,7 @@ REPORT = Report(
     citation=f"The experiment follows {paper.CITATION}.",
     dataset_units=dict.fromkeys(["bach10", "choralebricks"], "chorale"),
     conditions=ratios.Ratios(),
-    crfs=("dcrf", "dcrf_t", "dcrf_t_band"),
+    crfs=("dcrf", "dcrf_t", "dcrf_t_band", "dcrf_tuned"),
     additions=[
         remarks.add_remarks,
         ratios.add_ratio_picture,
