@@ -3,6 +3,8 @@
 # make ui         browse runs in MLflow     make melody MIR1K_PATH=FOLDER
 # make test-slow  the slower tests          make ensemble (docs/ensemble.md)
 #                                           make an4 AN4_PATH=FOLDER
+# make fair_bach10, fair_melody, fair_ensemble, fair_an4  the fair comparison (docs/overview.md)
+# make overview   the committed overview, from results/reference
 # make test-oldest  the layer alone, on its oldest libraries (needs micromamba)
 # make versions   after a refactor, so that no run is trained again (docs/identity.md)
 
@@ -17,13 +19,19 @@ TORCH := $(shell grep -s '^torch==' $(LOCK))
 SNAKEMAKE := $(BIN)/snakemake --cores $(CORES)
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder --durations=15
 
-.PHONY: demo bach10 choralebricks melody ensemble an4 ui test test-slow test-oldest lint pytest versions lock install
+STUDIES := $(basename $(notdir $(wildcard workflow/studies/*.yaml)))
+
+.PHONY: demo $(STUDIES) overview ui test test-slow test-oldest lint pytest versions lock install
 
 demo: install
 	$(SNAKEMAKE)
 
-bach10 choralebricks melody ensemble an4: install
+$(STUDIES): install
 	$(SNAKEMAKE) --configfile workflow/studies/$@.yaml
+
+overview: install
+	$(BIN)/dcrf-bench report results/reference reports/reference
+	cp reports/reference/tables/overview.csv results/reference/overview.csv
 
 ui: install
 	$(BIN)/dcrf-bench ui --port $(PORT)

@@ -5,12 +5,13 @@ include: "workflow/rules/common.smk"  # reads and checks config.yaml
 include: "workflow/rules/data.smk"  # download, check, manifest, features, alter
 include: "workflow/rules/runs.smk"  # train, evaluate, cost, toy
 include: "workflow/rules/tuning.smk"  # propose
-include: "workflow/rules/report.smk"  # collect, illustrate, report, track, divergence
+include: "workflow/rules/report.smk"  # collect, illustrate, report, overview, track, divergence
 
 
 rule all:
     default_target: True
     input:
         REPORT / "index.html",
+        outputs_of("overview"),
         outputs_of("track"),
         outputs_of("divergence"),

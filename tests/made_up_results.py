@@ -42,6 +42,7 @@ def write_results(
                 "settings": training_settings(checked) | {"dataset.name": dataset},
                 "parameters": 413 * (temporal != "none"),
                 "best_epoch": 20,
+                "steps": 60,
                 "validation_accuracy": 0.6,
                 "seconds": 1.0,
                 "commit": "abc123",

@@ -49,10 +49,15 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
+    from dcrf_bench.report.listing import studies_in
     from dcrf_bench.results.tables import Results
+    from dcrf_bench.workflow.rules.overview import write_overview
     from dcrf_bench.workflow.rules.report import write_report
 
-    write_report(Results.load(arguments.results), arguments.report, arguments.others)
+    if studies_in(arguments.results) and not (arguments.results / "study.json").exists():
+        write_overview(arguments.results, arguments.report, arguments.others)
+    else:
+        write_report(Results.load(arguments.results), arguments.report, arguments.others)
 
 
 def _export(arguments: argparse.Namespace) -> None:
@@ -147,7 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     ui.set_defaults(run=_ui)
 
     report = commands.add_parser("report", help="write a study's report from its result files")
-    report.add_argument("results", type=Path, help="such as results/demo")
+    report.add_argument("results", type=Path, help="such as results/demo; results for the overview")
     report.add_argument("report", type=Path, help="such as reports/demo")
     others = report.add_mutually_exclusive_group()
     for flag, value, text in (

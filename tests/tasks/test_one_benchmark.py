@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from dcrf_bench.common.errors import InputError
+from dcrf_bench.report.overview import tasks_in
 from dcrf_bench.results.weights import load_system, stored_settings
 from dcrf_bench.settings.keys import changed, only_what_is_read
 from dcrf_bench.tasks.registry import TASKS, load_study, task_named
@@ -17,6 +18,7 @@ from dcrf_bench.training.probing import probe
 from dcrf_bench.training.progress import TrainingRun
 from dcrf_bench.training.system import build_system
 from dcrf_bench.workflow.plan import Plan
+from dcrf_bench.workflow.rules.report import reported
 from tests.f0_fixtures import f0_config, write_mir1k
 from tests.fixtures import write_bach10
 from tests.speech_fixtures import speech_config, write_an4, write_speech
@@ -81,6 +83,8 @@ def test_every_module_and_a_users_is_a_row_behind_any_front_end(configs, task):
     rows = results.metrics.query("split == 'test' and condition == 'usual'")
     assert rows.query("experiment == 'modules'").temporal.tolist() == ROWS
     assert rows.run.nunique() == len(ROWS) + 4 and rows[results.measure.name].notna().all()
+    (overview,) = tasks_in({"one": reported(results)})
+    assert overview.rows.gain.notna().all() and set(overview.rows.module) == set(ROWS)
     assert results.items.query("condition == 'other'").song.nunique() == (
         5 if task == "speech" else 3
     )

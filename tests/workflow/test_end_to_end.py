@@ -113,6 +113,7 @@ def test_every_stage_leaves_its_results(folder):
 
     figures = {path.stem for path in (folder / "reports/tiny/figures").glob("*.pdf")}
     assert figures >= {"modules.sir", "gamma_tuning.trials", "transition_profile", "temperatures"}
+    assert "No experiment sets a module" in (folder / "reports/index.html").read_text("utf-8")
     runs = live_runs(folder / "results", "tiny")
     assert sorted(run.data.tags["kind"] for run in runs) == ["run", "run", "search", "trial"]
     assert "my recordings" not in (folder / "results/tiny/study.json").read_text(encoding="utf-8")
@@ -192,7 +193,7 @@ def test_a_finished_study_notices_a_change_that_it_cannot_plan_yet(folder, chang
     assert first_job in snakemake(folder, "--dry-run", **changes)[1]
 
 
-@pytest.mark.parametrize("target", ["reports/tiny/index.html", "results/tiny/metrics.csv"])
+@pytest.mark.parametrize("target", ["reports/index.html", "results/tiny/metrics.csv"])
 def test_a_named_target_notices_a_change_too(folder, target):
     log = snakemake(folder, target, "--dry-run", training=STUDY["training"] | {"epochs": 3})[1]
     assert "Tuning round" in log

@@ -189,6 +189,7 @@ def test_summaries_are_stale_after_a_job_ran_again_under_its_id(copied):
 def test_a_summary_that_is_harmed_is_stale_and_is_never_read(copied):
     report = Path("report")
     write_report(finish(), report)
+    main(["report", "results", "."])
     assert Backlog(Plan(STUDY)).stale_summaries(report) == set()
     for path, harm, rule in [
         (FOLDER / "metrics.csv", drop_the_last_line, "collect"),
@@ -197,6 +198,7 @@ def test_a_summary_that_is_harmed_is_stale_and_is_never_read(copied):
         (FOLDER / "study.json", change_a_digit, "collect"),
         (FOLDER / "illustrations.npz", flip_a_byte, "illustrate"),
         (report / "figures/all.trials.pdf", Path.unlink, "report"),
+        (Path("index.html"), Path.unlink, "overview"),
         (FOLDER.parent / "mlflow.db", Path.unlink, "track"),
     ]:
         whole = path.read_bytes()

@@ -22,7 +22,14 @@ from dcrf_bench.results.tables import table_files
 from dcrf_bench.settings.logins import split_off
 from dcrf_bench.tasks.registry import load_study, read_config
 from dcrf_bench.workflow import current, machine, warm
-from dcrf_bench.workflow.jobs import JOBS, RESULT_TEXT, DivergenceJob, ReportJob, TrackJob
+from dcrf_bench.workflow.jobs import (
+    JOBS,
+    RESULT_TEXT,
+    DivergenceJob,
+    OverviewJob,
+    ReportJob,
+    TrackJob,
+)
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.terminal import events, job_log
 from dcrf_bench.workflow.terminal.workload import RemainingWork
@@ -67,7 +74,7 @@ def result(rules_run):
     if "report" in stale - rules_run:
         return ""
     text = (REPORT / RESULT_TEXT).read_text(encoding="utf-8")
-    return f"The report is {REPORT / 'index.html'}\n\n{text}"
+    return f"The report is {REPORT / 'index.html'}, and the overview reports/index.html\n\n{text}"
 
 
 machine.keep_freed_memory()

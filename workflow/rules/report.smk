@@ -85,6 +85,23 @@ rule report:
         RUN_JOB
 
 
+# All studies share reports/index.html, so the output is a note in this study's own folder.
+rule overview:
+    input:
+        summaries_before("overview"),
+    output:
+        touch(outputs_of("overview", SUMMARY)),
+    params:
+        job=lambda wildcards: OverviewJob(folder=RESULTS, report=REPORT.parent).model_dump_json(),
+    localrule: True
+    log:
+        log_of("overview", "{study}"),
+    message:
+        "Writing reports/index.html, the overview of all studies"
+    shell:
+        RUN_JOB
+
+
 rule track:
     input:
         summaries_before("track"),

@@ -41,21 +41,28 @@ def verdicts(experiment: Experiment) -> list[Comparison]:
     """Judge the experiment's pairs. Holm's correction covers all that this returns."""
     declared = experiment.declared["compare"] and experiment.headline
     tests = experiment.report.conditions.compared(experiment) if declared else [experiment.headline]
-    found, judged = differences(experiment, tests), []
+    return judged(experiment, differences(experiment, tests))
+
+
+def judged(experiment: Experiment, found: list[Comparison]) -> list[Comparison]:
+    """Name the winners of these comparisons, with Holm's correction for them all."""
+    named = []
     for each, p in zip(found, holm([each.interval.p for each in found]), strict=True):
         ahead = each.first if experiment.measure.merit(each.interval.mean) > 0 else each.second
         wins = each.decisive and p < 1 - LEVEL
-        judged.append(replace(each, corrected_p=float(p), winner=ahead if wins else None))
-    return judged
+        named.append(replace(each, corrected_p=float(p), winner=ahead if wins else None))
+    return named
 
 
-def differences(experiment: Experiment, tests: Iterable[str]) -> list[Comparison]:
+def differences(
+    experiment: Experiment, tests: Iterable[str], pairs: Iterable[Pair] = ()
+) -> list[Comparison]:
     """Return each pair's difference in each of these tests in which it shares two units."""
     scores: dict[tuple[str, str], dict[tuple[str, str], Any]] = {}
     for row in experiment.units.itertuples():
         scores.setdefault((row.test, row.label), {})[row.dataset, row.unit] = row
     found = []
-    for test, (first, second) in itertools.product(tests, pairs_of(experiment)):
+    for test, (first, second) in itertools.product(tests, pairs or pairs_of(experiment)):
         ours, theirs = (scores.get((test, label), {}) for label in (first, second))
         if len(shared := sorted(ours.keys() & theirs.keys())) < 2:
             continue

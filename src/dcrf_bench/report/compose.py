@@ -4,6 +4,7 @@ from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import ABLATIONS, CONDITIONS, GROUPS, MAIN, RIVALS, Page, Section
 from dcrf_bench.report.sections.costs import add_costs
 from dcrf_bench.report.sections.curves import add_learning_curves, add_sweep
+from dcrf_bench.report.sections.fairness import add_fairness
 from dcrf_bench.report.sections.listening import listening
 from dcrf_bench.report.sections.opening import evidence_in, opening
 from dcrf_bench.report.sections.provenance import provenance, warn_of_mixed_runs
@@ -14,7 +15,15 @@ from dcrf_bench.report.sections.verdicts import add_verdicts
 from dcrf_bench.report.terms import terms_of
 
 # Each adds what it has to say to an experiment's section. The task's own additions follow.
-ADDITIONS = add_scores, add_sweep, add_search, add_verdicts, add_costs, add_learning_curves
+ADDITIONS = (
+    add_scores,
+    add_sweep,
+    add_search,
+    add_verdicts,
+    add_fairness,
+    add_costs,
+    add_learning_curves,
+)
 
 
 def compose(study: ReportedStudy) -> Page:

@@ -75,6 +75,7 @@ class Report:
 
     crfs: Sequence[str] = ("dcrf", "dcrf_tuned")  # the systems that the question is about
     baselines: Sequence[str] = ("none",)  # they are set against the first of these that is there
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the module behind another name
 
     # The rest is for what only this task can say.
     additions: Sequence[Callable[[Section, Experiment], None]] = ()  # to each experiment's section

@@ -55,7 +55,7 @@ class ReportedStudy:
         self.runs: dict[str, dict[str, Any]] = results.summary["runs"]
         records = self.runs.values()
         self._systems = {record["settings"][SYSTEM] for record in records}
-        self._own = {record["settings"][SYSTEM] for record in records if record.get("role")}
+        self.own = {record["settings"][SYSTEM] for record in records if record.get("role")}
 
     @cached_property
     def experiments(self) -> list["Experiment"]:
@@ -77,14 +77,22 @@ class ReportedStudy:
     def system_title(self, name: str) -> str:
         """Return a system's title. A user's model goes by its name, unless that is a title."""
         ours = {key: entry.title for key, entry in self.report.systems.items()}
-        if name in ours and name not in self._own:
+        if name in ours and name not in self.own:
             return ours[name]
-        return f"{name} (yours)" if name in map(ours.get, self._systems - self._own) else name
+        return f"{name} (yours)" if name in map(ours.get, self._systems - self.own) else name
+
+    def is_module(self, name: str) -> bool:
+        """Tell whether a system is the task's network under a temporal module, ours or a user's."""
+        if name in self.own:
+            records = (each for each in self.runs.values() if each["settings"][SYSTEM] == name)
+            return next(records)["role"] == "temporal"
+        row = self.report.systems.get(name)
+        return bool(row and row.module and not (row.shipped or row.oracle))
 
     @cached_property
     def system_looks(self) -> dict[str, Look]:
         """Return the look of each of the study's systems, by its title."""
-        looks = of_systems([*sorted(self._own), *sorted(self._systems - self._own)])
+        looks = of_systems([*sorted(self.own), *sorted(self._systems - self.own)])
         return {self.system_title(name): looks[name] for name in self._systems}
 
     @property

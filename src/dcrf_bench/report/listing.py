@@ -21,10 +21,7 @@ Others = Literal["refuse", "replace", "backup"]  # what to do with a file that i
 
 def is_current(results_folder: Path, report_folder: Path, source: str) -> bool:
     """Tell whether the report is whole, unchanged, and made from these results and source."""
-    listing = Listing.read(report_folder)
-    return listing.made_from == made_from(results_folder, source) and all(
-        _checksum(report_folder / name) in sums for name, sums in listing.files.items()
-    )
+    return Listing.read(report_folder).is_made_from(made_from(results_folder, source))
 
 
 def made_from(results_folder: Path, source: str) -> dict[str, str | None]:
@@ -34,6 +31,17 @@ def made_from(results_folder: Path, source: str) -> dict[str, str | None]:
         "illustrations.npz": _checksum(results_folder / "illustrations.npz"),
         "source": source,
     }
+
+
+def studies_in(results: Path) -> list[str]:
+    """Return the names of the finished studies in a folder of studies."""
+    return sorted(path.parent.name for path in results.glob("*/study.json"))
+
+
+def made_from_all(results: Path, source: str) -> dict[str, str | None]:
+    """Return the checksums of all that the overview of these studies depends on."""
+    files = (f"{name}/study.json" for name in studies_in(results))
+    return {name: _checksum(results / name) for name in files} | {"source": source}
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,12 @@ class Listing:
         witness = folder / _WITNESS
         seen = witness.is_file() and outputs.head(witness).startswith(_WITNESS_START)
         return cls(folder, {}, lost=seen or (folder / FILE).exists())
+
+    def is_made_from(self, origin: Mapping[str, str | None]) -> bool:
+        """Tell whether that is its origin, and its files are all there and unchanged."""
+        return self.made_from == origin and all(
+            _checksum(self.folder / name) in sums for name, sums in self.files.items()
+        )
 
     def check(self, others: Others, names: Iterable[str] | None = None) -> None:
         """Raise if any of these files may not be written. By default they are the listed ones."""

@@ -38,6 +38,7 @@ class Section:
     question: str | None = None  # it replaces the title in the heading and the contents
     about: str = ""  # its models, data and seeds
     rendered: bool = False  # some of its figures are from synthesised audio
+    links: dict[str, str] = field(default_factory=dict)  # to other pages, by their text
 
     @property
     def everything(self) -> list[Block]:
@@ -57,11 +58,12 @@ class Opening:
     advice: str
     cautions: list[str]
     picture: Picture | None
+    points: dict[str, str] = field(default_factory=dict)  # the overview's answer for each task
 
 
 @dataclass
 class Page:
-    study: str
+    study: str  # empty for the overview
     data: str  # what the leading experiment was measured on
     question: str
     introduction: str
@@ -106,7 +108,7 @@ def files_of(
         for block in section.everything:
             if isinstance(block, Table):
                 context = page.summary if section.about else ""
-                code = block.latex(page.study, f"{section.title}.", context)
+                code = block.latex(page.study or "overview", f"{section.title}.", context)
                 files[f"tables/{block.name}.csv"] = block.csv()
                 files[f"tables/{block.name}.tex"] = code.encode()
             elif isinstance(block, Playable):

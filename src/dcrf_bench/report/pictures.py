@@ -64,6 +64,7 @@ class Picture:
     panels: list[Panel]
     legend: Mapping[str, Look] = field(default_factory=dict)
     height: float = 2.1  # of each panel, in inches
+    most_height: float = MOST_HEIGHT  # of all together
 
     def fingerprint(self) -> str:
         """Return a digest of all that is drawn."""
@@ -139,7 +140,7 @@ class Picture:
         return labels, columns, round((0.1 + 0.13 * lines) * DPI) / DPI
 
     def _panel_height(self) -> float:
-        most = (MOST_HEIGHT - self._legend()[2]) / len(self.panels)
+        most = (self.most_height - self._legend()[2]) / len(self.panels)
         return math.floor(min(self.height, most) * DPI) / DPI
 
     def _boxes(self) -> list[tuple[int, int, int, int]]:

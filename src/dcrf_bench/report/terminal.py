@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dcrf_bench.report.comparisons import verdicts
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.sections.fairness import unsettled
 from dcrf_bench.report.sections.opening import evidence_in, opening
 from dcrf_bench.report.sections.scores import leading_table, ranking
 from dcrf_bench.report.sections.verdicts import in_words, too_few
@@ -32,7 +33,7 @@ def leading_result(study: ReportedStudy, width: int = 100) -> str:
         verdict += f" {_verdict(leading)}"
     compared = [each for each in study.experiments if each.declared["compare"] and each.headline]
     said = [
-        verdict,
+        f"{verdict} {unsettled(leading)}",
         *study.overrated,
         *(f"{each.title}: {_verdict(each)}" for each in compared if verdicts(each)),
     ]

@@ -16,7 +16,7 @@ from zipfile import ZipFile
 
 from dcrf_bench.common.errors import DamagedFile, InputError
 from dcrf_bench.common.files import SCRATCH, file_checksum, is_damaged, read_result, write_text
-from dcrf_bench.report.listing import is_current
+from dcrf_bench.report.listing import PAGE, Listing, is_current, made_from_all
 from dcrf_bench.results.tracking import destination
 from dcrf_bench.workflow.jobs import CostJob, EvaluateJob, Job, TrainJob
 from dcrf_bench.workflow.plan import Plan
@@ -28,7 +28,8 @@ SUMMARIES = {
     "illustrate": (),
     "report": ("collect", "illustrate"),
     "track": ("collect", "illustrate"),
-    "divergence": ("report", "track"),
+    "overview": ("collect",),
+    "divergence": ("report", "track", "overview"),
 }
 VERIFIED = ".verified"  # its time is that of the last search for damage
 ABANDONED_SECONDS = 3600
@@ -115,6 +116,9 @@ class Backlog:
             "collect": whole and _is_result_of(collect, summary.get("id"), last_job),
             "illustrate": _is_result_of(illustrate, _id_in(illustrate), last_job),
             "report": is_current(folder, report, report_source(plan.planner.task)),
+            "overview": Listing.read(report.parent).is_made_from(
+                made_from_all(folder.parent, report_source())
+            ),
             "track": not destination.is_behind(folder),
             "divergence": all(run["trial"] for run in summary["diverged"]),
         }
@@ -127,6 +131,8 @@ def whole_study_for(targets: Collection[str], study: str) -> set[str]:
 
 
 def _is_a_summary(target: str, study: str) -> bool:
+    if Path(target).resolve() == Path("reports", PAGE).resolve():
+        return True
     for top in (Path("results"), Path("reports")):
         # Not resolved to the end, since a study's folder may be a link to another disk.
         places = (path for path in [Path(target), *Path(target).parents] if path.name)

@@ -256,6 +256,11 @@ class ReportJob(Job):
     report: Path  # its folder
 
 
+class OverviewJob(ReportJob):
+    rule = "overview"
+    patterns = (".in-overview",)
+
+
 class TrackJob(Job):
     rule = "track"
     patterns = (".tracked",)

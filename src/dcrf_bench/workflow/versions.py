@@ -56,12 +56,14 @@ def _systems() -> dict[str, SystemEntry]:
     }
 
 
-def report_source(task: Task) -> str:
-    """Return a digest that changes with anything that a report's look depends on."""
-    modules = [f"{RULES}.report", *([task.report.__name__] if task.report else [])]
+def report_source(task: Task | None = None) -> str:
+    """Return a digest of all that the look of a task's report, or of the overview, depends on."""
     looks = sorted(
         map(file_checksum, [*PACKAGE.rglob("*.html"), PACKAGE / "common/figure_style.py"])
     )
+    if task is None:
+        return digest(source_digest(f"{RULES}.overview"), looks)
+    modules = [f"{RULES}.report", *([task.report.__name__] if task.report else [])]
     return digest(source_digest(*modules), looks, task.systems, task.measure, DATASETS)
 
 

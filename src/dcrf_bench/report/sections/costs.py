@@ -1,7 +1,7 @@
 """What each variant takes to train and to run."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from math import nan
 from typing import Any
 
@@ -21,8 +21,9 @@ DIGITS |= {WHOLE: 4, DECODING: 5, "Decoding (MB)": 1}
 AXES = {"Parameters": "Parameters", "Training (s)": "Training time (s)", WHOLE: WHOLE}
 
 
-def add_costs(section: Section, experiment: Experiment) -> None:
-    """Add the table of costs. With `costs: true` it lies in sight, and has a picture."""
+@lru_cache(maxsize=256)
+def costs_of(experiment: Experiment) -> pd.DataFrame:
+    """Return each label's costs, under their headings. One that nothing has is left out."""
     by_label = experiment.validation.groupby("label", sort=False).run
     costs = pd.DataFrame({label: _of_runs(experiment, list(runs)) for label, runs in by_label}).T
     transforms = costs.pop("transform")
@@ -31,7 +32,12 @@ def add_costs(section: Section, experiment: Experiment) -> None:
     costs[WHOLE] = costs[WHOLE].groupby(transforms).transform("median") + costs[DECODING]
     if (costs[WHOLE] - costs[DECODING]).max() < 1e-6:  # the task times no features apart
         del costs[DECODING]
-    costs = costs.dropna(axis="columns", how="all")
+    return costs.dropna(axis="columns", how="all")
+
+
+def add_costs(section: Section, experiment: Experiment) -> None:
+    """Add the table of costs. With `costs: true` it lies in sight, and has a picture."""
+    costs = costs_of(experiment)
     caption = (
         "What each system costs, in processor time on one core. Parameters are all that it learns "
         "or counts. Training includes validation and any run that it starts from, but not its "

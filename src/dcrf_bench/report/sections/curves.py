@@ -1,10 +1,11 @@
 """Scores along something that grows: the epochs of training, or a number in the grid."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import Experiment
+from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.pictures import Panel, Picture
 from dcrf_bench.report.plots import lines
@@ -53,14 +54,22 @@ def own_curves(experiment: Experiment) -> pd.DataFrame:
     return runs[runs.label.isin(labels) & runs.label.isin(runs.label[runs.loss.notna()])]
 
 
+@lru_cache(maxsize=16)
+def late_gains(study: ReportedStudy, start: float) -> pd.Series:
+    """Return how much each run's best validation score improved after this share of its epochs."""
+    curves = study.results.curves
+    merits = study.measure.merit(curves[study.measure.validation])
+    early = merits.where(curves.epoch <= start * curves.groupby("run").epoch.transform("max"))
+    return merits.groupby(curves.run).max() - early.groupby(curves.run).max()
+
+
 def _convergence(experiment: Experiment, curves: pd.DataFrame) -> str:
     measure, sentences = experiment.measure, []
-    merits = measure.merit(curves[measure.validation])
-    progress = curves.epoch / curves.groupby("label").epoch.transform("max")
-    runs = [curves.label, curves.run]
+    runs = curves[["label", "run"]].drop_duplicates()
     for name, start in {"second half": 0.5, "last quarter": 0.75}.items():
-        early = merits.where(progress <= start).groupby(runs).max()
-        gains = (merits.groupby(runs).max() - early).groupby("label").mean().dropna()
+        gains = (
+            runs.run.map(late_gains(experiment.study, start)).groupby(runs.label).mean().dropna()
+        )
         if len(gains):
             gain = gap_text(measure, gains.max())
             sentences.append(f"its {name} by at most {gain} (“{gains.idxmax()}”)")

@@ -9,6 +9,7 @@ from dcrf_bench.report.comparisons import Comparison, Pair, crfs_with_baselines,
 from dcrf_bench.report.experiment import Experiment, ReportedStudy
 from dcrf_bench.report.page import Opening
 from dcrf_bench.report.pictures import Picture
+from dcrf_bench.report.sections.fairness import inequalities, modules_of, unsettled
 from dcrf_bench.report.sections.verdicts import too_few
 from dcrf_bench.report.wording import (
     capitalised,
@@ -76,6 +77,8 @@ def opening(study: ReportedStudy) -> Opening:
                 f"This rests on paired differences over {counted(units, f'test {asked.unit}')} "
                 f"{split}, corrected by Holm's method."
             )
+    if modules_of(asked):
+        cautions += filter(None, [*inequalities(asked), unsettled(asked)])
     for each in (study.leading, *alike):
         cautions += report.cautions(each) if report.cautions else []
     advice = report.advice(study) if report.advice else _advice(study, alike)

@@ -27,14 +27,22 @@ def searches(study: ReportedStudy) -> Section | None:
         system = ", ".join(filter(None, [study.system_title(chosen.temporal), rest]))
         for key, bounds in study.results.summary["experiments"][name]["search"].items():
             searched = study.setting_name(key), f"{bounds['low']:g} to {bounds['high']:g}"
-            outcome = f"{chosen[key]:.3g}", len(tried), scores.min(), scores.max()
+            covered = f"{tried[key].min():.3g} to {tried[key].max():.3g}"
+            outcome = (
+                covered,
+                f"{chosen[key]:.3g}",
+                end_of(tried, key),
+                len(tried),
+                scores.min(),
+                scores.max(),
+            )
             rows.append((system.replace("split.fold=", "fold "), *searched, *outcome))
     if not rows:
         return None
     *texts, counts, lowest, highest = zip(*rows, strict=True)
     title, unit = f"validation {heading_of(measure)}", study.leading.unit
     columns = [
-        *map(Column, ("System", "Setting", "Range", "Chosen"), texts),
+        *map(Column, ("System", "Setting", "Range", "Tried", "Chosen", "At an end"), texts),
         Column("Trials", counts, digits=0),
         Column.of(measure, f"Lowest {title}", lowest, best=0),
         Column.of(measure, f"Highest {title}", highest, best=0),
@@ -42,15 +50,31 @@ def searches(study: ReportedStudy) -> Section | None:
     caption = f"Each search, its choice, and the scores of its trials. No trial saw a test {unit}."
     table = Table("the.searches", caption, " and ".join(sorted(datasets)), columns)
     finding = f"Each search made its choice on the validation {unit}s alone."
+    if at_ends := sum(map(bool, texts[-1])):
+        finding += (
+            f" Of {counted(len(rows), 'choice')}, {at_ends} took the least or the greatest value "
+            "that was tried, so a better one may lie beyond."
+        )
     section = Section("the.searches", "How each system was tuned", finding, [], [table], METHOD)
     warn_of_mixed_runs(section, study, " ".join(trials.runs).split())
     return section
+
+
+def end_of(trials: pd.DataFrame, key: str) -> str | None:
+    """Say which end of the values that it tried a search chose, if it chose one."""
+    ends = {trials[key].min(): "least", trials[key].max(): "greatest"}
+    return ends.get(trials[key][trials.chosen].iloc[0])
 
 
 def add_search(section: Section, experiment: Experiment) -> None:
     """If the experiment tests its own search, show the trials and what their choice changed."""
     if experiment.declared["use_tuned"]:
         section.about += " A system that has a search takes what that chose on validation."
+    for name in experiment.declared.get("use_best", []):
+        tried = experiment.study.results.trials.query("experiment == @name and chosen")
+        if len(tried):
+            best = experiment.best_first(tried.set_index("variant")[experiment.measure.validation])
+            section.about += f" In the search “{name}”, validation prefers {best.index[0]}."
     if not experiment.search:
         return
     study, measure = experiment.study, experiment.measure

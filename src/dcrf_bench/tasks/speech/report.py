@@ -110,5 +110,6 @@ REPORT = Report(
     conditions=LanguageModels(),
     crfs=("dcrf", "dnn_dcrf", "dcrf_tuned"),
     baselines=("none", "dnn", "dnn_softmax"),
+    aliases={"dnn_softmax": "none", "dnn_dcrf": "dcrf"},
     additions=[add_speakers],
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 from dcrf_bench.report.compose import compose
 from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.listing import Listing, Others, made_from
-from dcrf_bench.report.page import files_of
+from dcrf_bench.report.page import Page, files_of
 from dcrf_bench.report.pictures import Picture
 from dcrf_bench.report.terminal import leading_result
 from dcrf_bench.results.tables import Results
@@ -29,11 +29,18 @@ def result_as_text(results: Results, width: int = 80) -> str:
 
 
 def write_report(results: Results, folder: Path, others: Others = "refuse") -> None:
-    """Write the page and its files. Only the figures whose data changed are drawn again."""
-    (listing := Listing.read(folder)).check(others)
-    source = report_source(task_named(results.summary["task"]))
-    origin, page = made_from(results.folder, source), compose(reported(results))
-    figures = {each.name: f"{source} {each.fingerprint()}" for each in page.pictures}
+    Listing.read(folder).check(others)
+    origin = made_from(results.folder, report_source(task_named(results.summary["task"])))
+    text = {RESULT_TEXT: f"{result_as_text(results)}\n".encode()}
+    write_page(compose(reported(results)), text, folder, origin, others)
+
+
+def write_page(
+    page: Page, more: dict[str, bytes], folder: Path, origin: dict[str, str | None], others: Others
+) -> None:
+    """Write a page with `more` files. Only the figures whose data changed are drawn again."""
+    listing = Listing.read(folder)
+    figures = {each.name: f"{origin['source']} {each.fingerprint()}" for each in page.pictures}
 
     def draw(picture: Picture) -> tuple[bytes, bytes]:
         png, pdf = (listing.unchanged(f"figures/{picture.name}.{kind}") for kind in ("png", "pdf"))
@@ -41,5 +48,5 @@ def write_report(results: Results, folder: Path, others: Others = "refuse") -> N
             return png, pdf
         return picture.draw()
 
-    files = files_of(page, draw) | {RESULT_TEXT: f"{result_as_text(results)}\n".encode()}
+    files = files_of(page, draw) | more
     Listing.read(folder).replace(files, origin, others, figures)

@@ -8,7 +8,7 @@ FOLDER = Path(".snakemake/job_logs")
 TAIL_BYTES = 2000
 _OF_TRAINING = re.compile(r"\S+: (epoch \d+/\d+, .*), (\d+) s left")
 # These speak to the user. In the others a model or a library may print without end.
-SPEAKING_RULES = ("check", "track", "report")
+SPEAKING_RULES = ("check", "track", "report", "overview")
 MOST_REMARKS, MOST_OF_A_JOB, MOST_OF_A_CAUSE = 20, 3, 12
 
 

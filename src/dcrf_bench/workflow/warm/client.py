@@ -12,7 +12,7 @@ import sys
 VARIABLE = "DCRF_WARM_FOLDER"
 # The rules that each warm process serves.
 GROUPS = {
-    "tables": ("propose", "collect", "report", "track", "divergence"),
+    "tables": ("propose", "collect", "report", "overview", "track", "divergence"),
     "audio": ("check", "manifest", "features", "alter", "illustrate"),
     "models": ("train", "evaluate", "cost", "toy"),
 }

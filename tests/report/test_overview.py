@@ -1,0 +1,107 @@
+"""The overview of many studies, and the checks of a fair comparison."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import scipy.stats
+
+from dcrf_bench.cli import main
+from dcrf_bench.report.listing import studies_in
+from dcrf_bench.report.overview import compose_overview, numbers, tasks_in
+from dcrf_bench.report.sections.fairness import efforts, inequalities, unsettled
+from dcrf_bench.tasks.registry import load_study, read_config
+from dcrf_bench.workflow.rules.report import reported
+from tests.made_up_results import write_results
+from tests.report.references import FOLDER, changed, page_of, results_of, tables_in, texts_of
+from tests.studies import run_study, small_config, write_custom
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def tasks():
+    return tasks_in({name: reported(results_of(name)) for name in studies_in(FOLDER)})
+
+
+def table_of(source):
+    return pd.read_csv(source, index_col=["task", "module"]).sort_index()
+
+
+def test_the_committed_numbers_are_those_of_the_committed_results(tasks):
+    found = table_of(io.BytesIO(numbers(tasks)))
+    assert found.index.is_unique
+    pd.testing.assert_frame_equal(found, table_of(FOLDER / "overview.csv"), check_like=True)
+
+
+def test_a_gain_is_scipys_and_a_lower_error_rate_is_a_gain():
+    melody, speech = tasks_in({name: reported(results_of(name)) for name in ("melody", "an4")})
+    results = results_of("melody")
+    runs = results.metrics.query("experiment == 'modules' and condition == 'band0'")
+    clips = runs[["temporal", *results.score_keys]].merge(results.items)
+    singers = clips.pivot_table("overall_accuracy", "song", "temporal")
+    peer = scipy.stats.ttest_rel(singers.bilstm, singers.none).confidence_interval()
+    assert list(melody.rows.loc["bilstm", ["gain_low", "gain_high"]]) == pytest.approx([*peer])
+    assert "too few to name a winner" in melody.advice()
+    crf, alone = speech.rows.loc["dcrf"], speech.rows.loc["none"]
+    assert crf.gain_low < crf.gain == pytest.approx(alone.score - crf.score)
+    assert compose_overview([melody, speech], []).notice.startswith(
+        "The rows were reached unequally in Melody (MIR-1K)."
+    )
+    assert speech.missing == ["none_viterbi", "bilstm", "tcn", "transformer"]
+
+
+def test_the_checks_find_what_was_unfair_in_the_study_of_melody():
+    experiment, results = changed("melody", "modules"), results_of("melody")
+    assert inequalities(experiment) == [
+        "The trials of decoding differ: 0 for “dCRF”; 10 for “No module + Viterbi”."
+    ]
+    curves = results.curves[
+        results.curves.run.isin(experiment.metrics.query("label == 'dCRF'").run)
+    ]
+    half, whole = curves.groupby("epoch").validation_overall_accuracy.mean()
+    assert efforts(experiment)["dCRF"].second_half_gain == pytest.approx(whole - half)
+    assert "more than any two modules differ" in unsettled(experiment)
+    page = page_of("melody")
+    assert unsettled(experiment) in page.sections[0].finding
+    assert unsettled(experiment) in page.opening.cautions
+    row = texts_of(tables_in(*page.sections)["the.searches"])["dCRF"]
+    assert (row["Tried"], row["At an end"]) == ("0.004 to 0.00535", "greatest")
+
+
+def test_a_damaged_study_is_named_and_one_without_no_module_is_passed_over(tmp_path):
+    for name in ("good", "cut"):
+        write_results(tmp_path / "results" / name)
+    write_results(tmp_path / "results/alone", {"dcrf": (0.9, 0.9)})
+    (tmp_path / "results/cut/metrics.csv").unlink()
+    main(["report", str(tmp_path / "results"), str(tmp_path / "reports")])
+    rows = pd.read_csv(tmp_path / "reports/tables/overview.csv", index_col="module")
+    assert (rows.gain["dcrf_t"], rows.parameters["dcrf_t"]) == (pytest.approx(0.12), 413)
+    assert rows.seeds[["none", "dcrf_t", "dcrf"]].tolist() == [2, 2, 0]
+    assert "“cut” is left out" in (tmp_path / "reports/index.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["bach10", "melody", "ensemble", "an4"])
+def test_each_fair_study_is_sound(name):
+    files = [ROOT / "config.yaml", ROOT / f"workflow/studies/fair_{name}.yaml"]
+    assert load_study(read_config(files)).leading_experiment == "fair"
+
+
+@pytest.mark.slow
+def test_a_tiny_fair_study_passes_its_own_checks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_custom(Path("recordings"))
+    fair = read_config([ROOT / "workflow/studies/fair_bach10.yaml"])
+    experiments = fair["experiments"]
+    experiments["dcrf_cross"]["grid"] = {"model.band_follows": [False, True]}
+    experiments["fair"]["costs"] = False
+    for each in experiments.values():
+        each.get("tune", {}).update(trials=2)
+    results = run_study(load_study(small_config(enabled=fair["enabled"], experiments=experiments)))
+    (task,) = tasks_in({"small": reported(results)})
+    assert task.alike and not task.missing
+    assert task.rows.training_trials.tolist() == [2] * 8
+    assert task.rows.decoding_trials.dropna().tolist() == [2] * 4
+    main(["report", "results/small", "report"])
+    assert "the best of 2 ways" in Path("report/index.html").read_text(encoding="utf-8")

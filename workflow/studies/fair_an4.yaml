@@ -1,0 +1,62 @@
+# The fair comparison on speech:
+#   make fair_an4 AN4_PATH=/path/to/an4
+# docs/overview.md has its design and its cost. It has not been run.
+
+task: speech
+study: fair_an4
+dataset: {name: an4}
+split:
+  validation: [fejs, flmm2, fsrb, mcel, mdmc, mfaa, mjhp, mmdg, mrcb, mskh, mwhw]
+  test: [fcaw, fjlp, fvap, marh, mdms2, menk, miry, mjgm, mjwl, mmxg]
+device: cpu
+seeds: 3
+
+triphone: {states: 404} # as the study an4 chose on these validation speakers
+training: {epochs: 20, validate_every: 5}
+
+enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]
+
+experiments:
+  rate_search:
+    grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
+    tune:
+      search: {training.lr: {low: 0.001, high: 0.009}}
+      trials: 3
+      seeds: 1
+      test: false
+
+  # Each row with a chain gets six trials of decoding, which train nothing.
+  cost_search:
+    set: {model.temporal: none_viterbi}
+    use_tuned: [rate_search]
+    tune:
+      <<: &decoding {trials: 6, seeds: 1, test: false}
+      search:
+        band.leap_cost: {low: 0.5, high: 24}
+
+  scale_search:
+    set: {model.temporal: dcrf}
+    use_tuned: [rate_search]
+    tune: &scale
+      <<: *decoding
+      search: {model.decoding_scale: {low: 0.25, high: 4}}
+
+  dcrf_cross:
+    set: {model.temporal: dcrf_tuned}
+    grid:
+      model.objective: [output, scores, both, likelihood]
+      model.band_follows: [false, true]
+    use_tuned: [rate_search]
+    tune: *scale
+
+  fair:
+    title: The temporal modules, trained and tuned alike
+    question: Which temporal module helps most?
+    grid: {model.temporal: [none, none_viterbi, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
+    use_tuned: [rate_search, cost_search, scale_search]
+    use_best: [dcrf_cross]
+    compare:
+      pairs:
+        [[dcrf, none], [dcrf_tuned, none], [dcrf_tuned, dcrf],
+         [dcrf, none_viterbi], [dcrf, bilstm], [dcrf, tcn], [dcrf, transformer]]
+    costs: true
