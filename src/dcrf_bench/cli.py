@@ -1,9 +1,12 @@
 """The `dcrf-bench` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import argparse
+import fcntl
 import gc
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -39,13 +42,21 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    # Sweeping torch's objects, as they load and again at exit, is a fifth of a short clip's time.
-    gc.disable()
-    from dcrf_bench.prediction.command import run
+    if arguments.live:  # a wider pipe holds what a microphone gives while the model loads
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 2**20)
+    try:
+        # Sweeping torch's objects, as they load and at exit, is a fifth of a short clip's time.
+        gc.disable()
+        from dcrf_bench.prediction.command import run
 
-    gc.freeze()
-    gc.enable()
-    run(arguments)
+        gc.freeze()
+        gc.enable()
+        run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # the reader has all that it wants, as `head` has
+        sys.exit(0 if arguments.live else 128 + signal.SIGPIPE)
 
 
 def _report(arguments: argparse.Namespace) -> None:
@@ -100,15 +111,17 @@ def _ui(arguments: argparse.Namespace) -> None:
 
 def _predict_options(predict: argparse.ArgumentParser) -> None:
     add = predict.add_argument
-    add("audio", type=Path, nargs="+", help="recordings, videos, or folders of them")
-    add("-o", "--output", help="a .csv, .mid or .txt file; or a folder")
+    add("audio", nargs="+", help="recordings, videos, or folders of them; - is standard input")
+    add("-o", "--output", help="a .csv, .mid or .txt file, or a folder; - is standard output")
     add("--voices", type=int, help="follow each of 2, 3 or 4 voices; default: the melody")
     add("--notes", action="store_true", help="a row for each note, not for each 20 ms")
     add("--guesses", action="store_true", help="in a rest, give the best guess as negative hertz")
     add("--tuning", type=float, metavar="HZ", help="A4, such as 415; default: the recording's own")
     add("--picture", type=Path, help="also draw it, in this PNG, PDF or SVG file, or folder")
     add("--listen", type=Path, help="also play it beside the recording, in this WAV file or folder")
-    add("--format", choices=("csv", "mid", "txt"), help="of the files in a folder; default: csv")
+    add("--format", choices=("csv", "mid", "txt"), help="for a folder or -o -; default: csv")
+    add("--live", action="store_true", help="write each row while the audio still arrives")
+    add("--lag", type=float, metavar="SECONDS", help="how late a live row may be; default: 0.75")
     add("--study", help="use a model of this study, by name or folder; default: a shipped model")
     add("--model", help="a model's file; or a system or a run of that study; default: its best")
 

@@ -1,6 +1,6 @@
 """Print the tables of the shipped models' cards.
 
-python -m tests.prediction.score_shipped [melody] [ensemble] [speed]
+python -m tests.prediction.score_shipped [melody] [ensemble] [lag] [speed]
 
 It needs BACH10_PATH and MIR1K_PATH. The shipped models are called as a user calls them, and
 mir_eval scores them.
@@ -13,19 +13,21 @@ import warnings
 
 import mir_eval
 import numpy as np
+import pandas as pd
 import scipy.signal
 import soxr
 import torch
 
 from dcrf_bench.audio.effects import room_response
 from dcrf_bench.datasets import bach10, mir1k
-from dcrf_bench.prediction import predict
+from dcrf_bench.prediction import predict, predict_live
 from dcrf_bench.settings.run import DatasetSettings
 from dcrf_bench.tasks.f0.ensemble.basic_pitch import BasicPitchTracker
 from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
 from dcrf_bench.tasks.registry import task_named
 from tests.prediction.soloists import RATE, SOLOISTS, solo
 
+LAGS = 0.3, 0.5, 0.75, 1.5, 3  # seconds
 SWIFT = SwiftTracker(task_named("melody").defaults)
 BASIC_PITCH = BasicPitchTracker(task_named("ensemble").defaults)
 
@@ -55,35 +57,59 @@ def over(lead, other, decibels):
     return lead[0] / lead[0].std() + backing * np.float32(10 ** (-decibels / 20)), lead[1]
 
 
+def together(stems):
+    audio, truth = zip(*stems, strict=True)
+    return sum(each[: min(map(len, audio))] for each in audio), np.array(
+        [each[: min(map(len, truth))] for each in truth]
+    )
+
+
 def in_a_room(audio):
     room = room_response(0.6, RATE, np.random.default_rng(0)).astype(np.float32)
     return scipy.signal.oaconvolve(audio, room)[: len(audio)]
 
 
+def melody_accuracies(hz, truth):
+    """Raw pitch and overall accuracy."""
+    times = np.arange(len(truth[::2])) / 50
+    found = mir_eval.melody.evaluate(times, truth[::2], times, hz[: len(times)])
+    return [found["Raw Pitch Accuracy"], found["Overall Accuracy"]]
+
+
+def multipitch_f(hz, truth):
+    """Of (frames, pitches)."""
+
+    def ragged(frames, rate):
+        return np.arange(len(frames)) / rate, [each[each > 0] for each in frames]
+
+    found = mir_eval.multipitch.metrics(*ragged(truth.T, 100), *ragged(hz, 50))
+    return mir_eval.util.f_measure(*found[:2])
+
+
 def melody_scores(audio, truth):
     """Raw pitch and overall accuracy: ours, and SwiftF0's at a threshold of 0.5."""
-    tensor, truth = torch.from_numpy(audio)[None], truth[::2]
     ours = predict(audio, sample_rate=RATE, guesses=True).hz.fillna(0).to_numpy()
-    swift = SWIFT.predict(tensor)
+    swift = SWIFT.predict(torch.from_numpy(audio)[None])
     theirs = hertz(swift.midi[0]) * np.where(swift.voicing[0] >= 0.5, 1, -1)
-    times = np.arange(len(truth)) / 50
-    found = (
-        mir_eval.melody.evaluate(times, truth, times, hz[: len(times)]) for hz in (ours, theirs)
-    )
-    return [each[key] for each in found for key in ("Raw Pitch Accuracy", "Overall Accuracy")]
+    return melody_accuracies(ours, truth) + melody_accuracies(theirs, truth)
 
 
 def ensemble_scores(audio, truth):
     """Multi-pitch F: ours, and Basic Pitch's with its own thresholds."""
     ours = predict(audio, sample_rate=RATE, voices=len(truth)).hz.fillna(0).to_numpy()
     theirs = hertz(BASIC_PITCH.predict(torch.from_numpy(audio)[None]).midi).T
+    return [multipitch_f(hz, truth) for hz in (ours.reshape(-1, len(truth)), theirs)]
 
-    def ragged(frames, rate):
-        return np.arange(len(frames)) / rate, [hz[hz > 0] for hz in frames]
 
-    each = (ragged(frames, 50) for frames in (ours.reshape(-1, len(truth)), theirs))
-    found = (mir_eval.multipitch.metrics(*ragged(truth.T, 100), *lines)[:2] for lines in each)
-    return [mir_eval.util.f_measure(*pair) for pair in found]
+def lag_scores(audio, truth):
+    """A melody's overall accuracy or an ensemble's F: live at each of LAGS, and then offline."""
+    voices = len(np.atleast_2d(truth))
+    tables = [pd.concat(predict_live([audio], RATE, voices=voices, lag=lag)) for lag in LAGS]
+    tables.append(predict(audio, sample_rate=RATE, voices=voices))
+    found = (table.hz.fillna(0).to_numpy() for table in tables)
+    if voices == 1:
+        return [melody_accuracies(hz, truth)[1] for hz in found]
+    return [multipitch_f(hz.reshape(-1, voices), truth) for hz in found]
 
 
 def melody_tests(chorales, clips):
@@ -100,12 +126,6 @@ def melody_tests(chorales, clips):
 
 
 def ensemble_tests(chorales, clips):
-    def together(stems):
-        audio, truth = zip(*stems, strict=True)
-        return sum(each[: min(map(len, audio))] for each in audio), np.array(
-            [each[: min(map(len, truth))] for each in truth]
-        )
-
     quartets = [together(stems) for stems in chorales]
     yield "Bach10's ten real quartets, seven of which guided the design", quartets
     yield "The same in a room", [(in_a_room(audio), truth) for audio, truth in quartets]
@@ -120,6 +140,12 @@ def ensemble_tests(chorales, clips):
         ]
         yield f"{count} unrelated clips of MIR-1K's test singers at once", crowds
     yield "Those 4 in a room", [(in_a_room(audio), truth) for audio, truth in crowds]
+
+
+def lag_tests(chorales, clips):
+    print(f"| Lag | {' | '.join(f'{lag} s' for lag in LAGS)} | Offline |")
+    yield "MIR-1K's test singers at 0 dB, overall accuracy", [over(*clip, 0) for clip in clips]
+    yield "Bach10's quartets, multi-pitch F", [together(stems) for stems in chorales]
 
 
 def speeds(chorales):
@@ -144,13 +170,14 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     chorales, wanted = (
         list(songs(bach10, "BACH10_PATH")),
-        sys.argv[1:] or ["melody", "ensemble", "speed"],
+        sys.argv[1:] or ["melody", "ensemble", "lag", "speed"],
     )
     singers = songs(mir1k, "MIR1K_PATH", mir1k.TEST_SINGERS)
     clips = [pair for tracks in singers for pair in zip(tracks[::2], tracks[1::2], strict=True)]
     tables = {
         "melody": (melody_tests, melody_scores),
         "ensemble": (ensemble_tests, ensemble_scores),
+        "lag": (lag_tests, lag_scores),
     }
     for tests, score in (tables[name] for name in wanted if name in tables):
         for title, takes in tests(chorales, clips):

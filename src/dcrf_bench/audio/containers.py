@@ -5,10 +5,12 @@ It gives no sign that a WAV, an MP3 or an Ogg is shorter than it should be.
 """
 
 import io
+import os
 import re
 import struct
+import sys
 from collections.abc import Iterator
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
 CUT_OFF = "it is cut off; copy or export it again"
 DAMAGED = "it is damaged; copy or export it again"
@@ -16,10 +18,22 @@ DAMAGED = "it is damaged; copy or export it again"
 _UNKNOWN_SIZES = (2**32, 0x80000000, 0x7FFFF000, 0x7FFF0000, 0x7F000000)
 _ID3 = re.compile(rb"ID3[\2-\4]\0[\0\x10\x40\x80][\0-\x7f]{4}[A-Z]{2}[A-Z0-9]")
 _SCAN_BYTES = 2**20
+_CHUNKED = b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM"
+_PLAIN_FORMATS = 1, 3, 0xFFFE  # a WAV's integers, its floats, and the newer form of both
+_LONGEST_HEADER_BYTES = 2**26
 
 
 class Unreadable(Exception):
     """A file cannot be read. The message is the cause, without the file's name."""
+
+
+class _Layout(NamedTuple):
+    """Where the header of a WAV, AIFF or AVI says that its sound lies."""
+
+    start: int = 0
+    end: int = 0
+    may_be_unknown: bool = True
+    frame_bytes: int = 0  # only of a WAV that is not compressed
 
 
 class Part:
@@ -32,7 +46,7 @@ class Part:
         if self.size < 0:
             raise Unreadable(CUT_OFF)
         head, self.size_is_unstated = self.at(0, 4), False
-        if head in (b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM"):
+        if head in _CHUNKED:
             self.size_is_unstated = not _check_stated_size(self)
         elif head == b"OggS":
             self.size = _end_of_ogg(self)
@@ -63,6 +77,58 @@ class Part:
         return self._position
 
 
+class Pipe:
+    """One recording's bytes as they arrive. Only its header can be looked at twice.
+
+    FFmpeg would hold back a WAV's first 64 kB, so it reads only the header of a plain WAV.
+    """
+
+    size = sys.maxsize
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._head, self._position = descriptor, bytearray(), 0
+        while self.at(0, 3) == b"ID3" and (length := _leading_tag_length(self, 10)):
+            self.at(0, length)
+            del self._head[:length]
+        if self.at(4, 4) == b"ftyp" and not _has_index_first(self):
+            raise Unreadable("its index is at its end, so it cannot be streamed. Leave out --live")
+        self.is_empty = not self.at(0, 56)  # which also keeps an MP3's header
+        self._layout = _layout(self) if self.at(0, 4) in _CHUNKED else _Layout()
+        self.size_is_unstated = self._layout.may_be_unknown
+        self.is_plain_wav = self._layout.frame_bytes > 0
+
+    def at(self, position: int, count: int) -> bytes:
+        if position + count > _LONGEST_HEADER_BYTES:
+            raise Unreadable(DAMAGED)
+        while len(self._head) < position + count and (data := os.read(self._descriptor, 2**16)):
+            self._head += data
+        return bytes(self._head[position : position + count])
+
+    def read(self, count: int) -> bytes:
+        return self._next(count, self._layout.start if self.is_plain_wav else self.size)
+
+    def samples(self) -> Iterator[bytes]:
+        """Yield the sound of a plain WAV, in whole frames."""
+        self._position, end, may_be_unknown, frame_bytes = self._layout
+        held = b""
+        while data := self._next(2**14, self.size if may_be_unknown else end):
+            held += data
+            if whole := len(held) - len(held) % frame_bytes:
+                yield held[:whole]
+                held = held[whole:]
+
+    @property
+    def is_cut_off(self) -> bool:
+        return not self.size_is_unstated and self._position < self._layout.end
+
+    def _next(self, count: int, end: int) -> bytes:
+        """Return what has arrived, and wait only if that is nothing."""
+        count = min(count, end - self._position)
+        data = self._head[self._position : self._position + count]
+        self._position += len(found := bytes(data) or os.read(self._descriptor, count))
+        return found
+
+
 def parts(file: BinaryIO) -> Iterator[Part]:
     """Yield a file's recordings. MP3s or Oggs that were joined each keep their rate and delay."""
     end = file.seek(0, io.SEEK_END)
@@ -75,7 +141,7 @@ def parts(file: BinaryIO) -> Iterator[Part]:
             yield part
 
 
-def stated_mp3_frames(mp3: Part) -> int:
+def stated_mp3_frames(mp3: Part | Pipe) -> int:
     """Return the count in an MP3's header, or 0. FFmpeg's may be a guess from the bit rate."""
     head = mp3.at(0, 56)
     if found := re.search(rb"(?:Xing|Info)\0\0\0[\1\3\5\7\t\v\r\x0f]|VBRI.{10}", head, re.DOTALL):
@@ -83,9 +149,9 @@ def stated_mp3_frames(mp3: Part) -> int:
     return 0
 
 
-def _leading_tag_length(part: Part) -> int:
+def _leading_tag_length(part: Part | Pipe, reach: int = 2**16) -> int:
     """Return the length of the ID3v2 tag or the padding that the part starts with, or 0."""
-    head = part.at(0, 2**16)
+    head = part.at(0, reach)
     if len(head) >= 10 and head.startswith(b"ID3"):
         body = sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
         return 10 + body + 10 * bool(head[5] & 0x10)
@@ -115,24 +181,38 @@ def _end_of_ogg(ogg: Part) -> int:
 
 def _check_stated_size(file: Part) -> bool:
     """Refuse a WAV, AIFF or AVI that is not of its stated size. Return whether it states one."""
+    start, end, may_be_unknown, _ = _layout(file)
+    if end == start or (may_be_unknown and end > file.size):
+        return False
+    if end > file.size:
+        raise Unreadable(CUT_OFF)
+    # A recorder that lost its power leaves more samples than its header counts.
+    rest = file.at(end, 4096)
+    name = rest.lstrip(b"\0")[:3]
+    if len(rest) == 4096 and name and not name.replace(b"_", b"").isalnum():
+        raise Unreadable("it goes on past the end that its header gives; export it again")
+    return True
+
+
+def _layout(file: Part | Pipe) -> _Layout:
     order: Literal["big", "little"] = "big" if file.at(0, 4) in (b"RIFX", b"FORM") else "little"
-    position, long_size = 12, 0
+    position, long_size, frame_bytes = 12, 0, 0
     while len(head := file.at(position, 8)) == 8 and any(head):
         size, position = int.from_bytes(head[4:], order), position + 8
         if head[:4] == b"ds64":
             long_size = int.from_bytes(file.at(position + 8, 8), order)
+        if head[:4] == b"fmt " and int.from_bytes(file.at(position, 2), order) in _PLAIN_FORMATS:
+            frame_bytes = int.from_bytes(file.at(position + 12, 2), order)
         if head[:4] in (b"data", b"SSND") or file.at(position, 4) == b"movi":
-            end = position + (long_size or size)
             unknown = not long_size and any(abs(size - each) < 256 for each in _UNKNOWN_SIZES)
-            if end == position or (unknown and end > file.size):
-                return False
-            if end > file.size:
-                raise Unreadable(CUT_OFF)
-            # A recorder that lost its power leaves more samples than its header counts.
-            rest = file.at(end, 4096)
-            name = rest.lstrip(b"\0")[:3]
-            if len(rest) == 4096 and name and not name.replace(b"_", b"").isalnum():
-                raise Unreadable("it goes on past the end that its header gives; export it again")
-            return True
+            size = long_size or size
+            return _Layout(position, position + size, unknown or not size, frame_bytes)
         position += size + size % 2
-    return False
+    return _Layout()
+
+
+def _has_index_first(mp4: Pipe) -> bool:
+    position = 0
+    while (head := mp4.at(position, 8))[4:] not in (b"moov", b"mdat", b""):
+        position += max(8, int.from_bytes(head[:4]))
+    return head[4:] != b"mdat"

@@ -12,7 +12,7 @@ import av.logging
 import numpy as np
 from av.container import InputContainer
 
-from dcrf_bench.audio.containers import CUT_OFF, DAMAGED, Part, Unreadable, stated_mp3_frames
+from dcrf_bench.audio.containers import CUT_OFF, DAMAGED, Part, Pipe, Unreadable, stated_mp3_frames
 
 BLOCK_SAMPLES = 2**18
 # The containers that record when each packet sounds. In the others, time is the count of samples.
@@ -23,7 +23,10 @@ _SELF_CONTAINED = {
     "format_whitelist": ",".join(TIMED_FORMATS + _COUNTED_FORMATS),
     "protocol_whitelist": "none",
 }
+_PROMPT = {"analyzeduration": "1"}  # by default FFmpeg studies the first five seconds
+_PIPE_BLOCK_SECONDS = 0.02
 _ADVICE = "It must be WAV, FLAC, MP3, OGG, Opus, M4A, AIFF or a video with sound"
+_PIPE_ADVICE = "With --live it must be WAV, FLAC, MP3, OGG, Opus or WebM"
 
 _SHORTEST_GAP_SECONDS = 0.015  # under one packet of Opus or AAC
 _VORBIS_SLACK_SAMPLES = 1000  # its timestamps are off by less where the size of its blocks changes
@@ -50,18 +53,22 @@ class Block(NamedTuple):
 
 
 @contextmanager
-def open_sound(part: Part) -> Iterator[av.AudioStream]:
+def open_sound(part: Part | Pipe) -> Iterator[av.AudioStream]:
     """Open the default audio stream. FFmpeg never gets a name, which it might take for a URL."""
     options = {**_SELF_CONTAINED, "ignore_length": str(int(part.size_is_unstated))}
-    part.seek(0)
+    advice = _ADVICE
+    if isinstance(part, Pipe):
+        options, advice = options | _PROMPT, _PIPE_ADVICE
+    else:
+        part.seek(0)
     try:
         container = av.open(part, "r", container_options=options, metadata_errors="replace")
     except av.FFmpegError as error:
-        raise Unreadable(f"it is damaged or of another kind. {_ADVICE}") from error
+        raise Unreadable(f"it is damaged or of another kind. {advice}") from error
     with container:
         streams = [each for each in container.streams.audio if each.codec_context]
         if not streams:
-            raise Unreadable(f"it has no sound that can be decoded. {_ADVICE}")
+            raise Unreadable(f"it has no sound that can be decoded. {advice}")
         yield max(streams, key=lambda each: av.stream.Disposition.default in each.disposition)
 
 
@@ -80,7 +87,7 @@ def overlong_seconds(part: Part, most_seconds: float) -> float | None:
     return None
 
 
-def decode(part: Part) -> Iterator[Block]:
+def decode(part: Part | Pipe) -> Iterator[Block]:
     """Yield all of a recording's sound, or raise `Unreadable` or `av.FFmpegError`."""
     capture = av.logging.Capture()  # never open across a `yield`, where another file may be read
     with ExitStack() as opened:
@@ -90,7 +97,8 @@ def decode(part: Part) -> Iterator[Block]:
         harmless = _ENDS_EARLY if _container(stream).duration is None else None
         frames = _frames(stream, part)
         blocks = _gathered(
-            _on_time(frames, stream) if format_of(stream) in TIMED_FORMATS else frames
+            _on_time(frames, stream) if format_of(stream) in TIMED_FORMATS else frames,
+            _PIPE_BLOCK_SECONDS * stream.rate if isinstance(part, Pipe) else BLOCK_SAMPLES,
         )
         while True:
             with capture as log:
@@ -98,18 +106,21 @@ def decode(part: Part) -> Iterator[Block]:
             for words, cause in _LOGGED_FAULTS.items():
                 if words != harmless and any(words in message for _, _, message in log):
                     raise Unreadable(cause)
+            log.clear()
             if block is None:
                 return
             yield block
 
 
-def _frames(stream: av.AudioStream, part: Part) -> Iterator[av.AudioFrame]:
+def _frames(stream: av.AudioStream, part: Part | Pipe) -> Iterator[av.AudioFrame]:
     """Decode the packets, and refuse a file that holds another number of samples than it states."""
     kind, packets = format_of(stream), _container(stream).demux(stream)
     if kind == "ogg" and stream.codec_context.name == "vorbis":
         yield from _vorbis_frames(stream, packets)
         return
-    if kind == "flac":
+    if isinstance(part, Pipe) and part.is_plain_wav:
+        packets = map(av.Packet, part.samples())
+    elif kind == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
     elif kind == "mp3":
         packets = _mp3_packets(packets, stated_mp3_frames(part))
@@ -219,7 +230,7 @@ def _gap(samples: int, like: av.AudioFrame) -> Iterator[Block]:
         yield Block(np.zeros(shape, np.float32), like.rate, is_gap=True)
 
 
-def _gathered(pieces: Iterator[av.AudioFrame | Block]) -> Iterator[Block]:
+def _gathered(pieces: Iterator[av.AudioFrame | Block], samples: float) -> Iterator[Block]:
     """Join frames into blocks, since a frame is too short for NumPy to be quick."""
 
     def form(piece: av.AudioFrame | Block) -> tuple[str, str, int] | None:
@@ -236,7 +247,7 @@ def _gathered(pieces: Iterator[av.AudioFrame | Block]) -> Iterator[Block]:
         for frame in cast(Iterator[av.AudioFrame], alike):
             frame.pts = None
             queue.write(frame)
-            if queue.samples >= BLOCK_SAMPLES:
+            if queue.samples >= samples:
                 yield from _emptied(queue, converter)
         yield from _emptied(queue, converter)
 

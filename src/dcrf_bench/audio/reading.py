@@ -1,8 +1,12 @@
-"""Reading the sound of a local file through FFmpeg: all of it, or an error that names the file."""
+"""Reading the sound of a file or a pipe through FFmpeg: all of it, or an error that names it."""
 
+import shutil
+import sys
+import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import chain, groupby
 from pathlib import Path
 from stat import S_ISREG
@@ -12,7 +16,7 @@ import av
 import numpy as np
 import soxr
 
-from dcrf_bench.audio.containers import DAMAGED, Unreadable, parts
+from dcrf_bench.audio.containers import CUT_OFF, DAMAGED, Pipe, Unreadable, parts
 from dcrf_bench.audio.decoding import (
     TIMED_FORMATS,
     Block,
@@ -26,8 +30,36 @@ from dcrf_bench.common.errors import InputError
 LONGEST_TRACK_MINUTES = 60
 
 
+class StandardInput:
+    """It stands for a path. Its bytes are copied to a file, and so give that file's samples."""
+
+    def __init__(self) -> None:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("`-` reads audio from a pipe, as in: cat a.wav | dcrf-bench predict -")
+
+    def __str__(self) -> str:
+        return "standard input"
+
+    def __fspath__(self) -> str:
+        return "/dev/stdin"
+
+    @cached_property
+    def copy(self) -> BinaryIO:
+        """Return a file that has no name, so that not even a kill leaves it behind."""
+        file, folder = tempfile.TemporaryFile(), tempfile.gettempdir()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        room = shutil.disk_usage(folder).free // 2
+        while data := sys.stdin.buffer.read(2**20):
+            if file.tell() + len(data) > room:
+                raise InputError(f"{self} would fill {folder}. Give --live, or set TMPDIR")
+            file.write(data)
+        if not file.tell():
+            raise InputError(f"{self} is empty")
+        return file
+
+
 def read_blocks(
-    path: Path, rate: int | None = None, most_minutes: float = LONGEST_TRACK_MINUTES
+    path: Path | StandardInput, rate: int | None = None, most_minutes: float = LONGEST_TRACK_MINUTES
 ) -> Iterator[Block]:
     """Yield a few seconds at a time, with the channels apart, at `rate` or at the first rate.
 
@@ -35,6 +67,16 @@ def read_blocks(
     end, so read to the end. In files that were joined, the number of channels may change.
     """
     return resampled(_decoded(path, most_minutes), rate)
+
+
+def read_arriving(descriptor: int, name: object, rate: int) -> Iterator[Block]:
+    """Yield a pipe's sound in short blocks as it arrives, for however long it lasts."""
+    with _explained(name):
+        if (pipe := Pipe(descriptor)).is_empty:
+            raise InputError(f"{name} is empty")
+        yield from resampled((_finite(block, name) for block in decode(pipe)), rate)
+        if pipe.is_cut_off:
+            raise Unreadable(CUT_OFF)
 
 
 def read_mono(
@@ -66,12 +108,21 @@ def decoding_mark(path: Path) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
-    try:
+def _opened(path: Path | StandardInput) -> Iterator[BinaryIO]:
+    with _explained(path):
+        if isinstance(path, StandardInput):
+            yield path.copy
+            return
         if not S_ISREG(path.stat().st_mode):
             raise Unreadable(f"it is {'a folder' if path.is_dir() else 'a stream'}, not a file")
         with path.open("rb") as file:
             yield file
+
+
+@contextmanager
+def _explained(path: object) -> Iterator[None]:
+    try:
+        yield
     except av.FFmpegError as error:
         raise InputError(f"cannot read {path} as audio: {DAMAGED}") from error
     except OSError as error:
@@ -80,7 +131,9 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"cannot read {path} as audio: {error}") from error
 
 
-def _decoded(path: Path, most_minutes: float = LONGEST_TRACK_MINUTES) -> Iterator[Block]:
+def _decoded(
+    path: Path | StandardInput, most_minutes: float = LONGEST_TRACK_MINUTES
+) -> Iterator[Block]:
     def too_long(minutes: str) -> InputError:
         return InputError(
             f"{path} lasts {minutes} minutes, and the limit is {most_minutes:g}; cut it into parts"
@@ -95,11 +148,15 @@ def _decoded(path: Path, most_minutes: float = LONGEST_TRACK_MINUTES) -> Iterato
                 seconds += len(block.samples) / block.rate
                 if seconds > 60 * most_minutes + 1e-6:
                     raise too_long(f"more than {most_minutes:g}")
-                if not np.isfinite(block.samples).all():
-                    raise InputError(f"{path} has samples that are not finite")
-                yield block
+                yield _finite(block, path)
     if not seconds:
         raise InputError(f"{path} is empty")
+
+
+def _finite(block: Block, name: object) -> Block:
+    if not np.isfinite(block.samples).all():
+        raise InputError(f"{name} has samples that are not finite")
+    return block
 
 
 def _mixed(blocks: Iterator[Block], path: Path) -> Iterator[Block]:

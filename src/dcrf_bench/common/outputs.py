@@ -73,6 +73,33 @@ class Output:
         with self.open() as file:
             file.write(content)
 
+    @contextmanager
+    def open_in_place(self) -> Iterator[BinaryIO]:
+        """Open a file that others may read while it grows. What was written always stays."""
+        self.check()
+        if _is_stream(self.path):
+            with writing(self.path) as stream:
+                yield stream
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("wb") as file:
+            try:
+                yield file
+            finally:
+                file.flush()
+                self._keep_record([self._entry(self.path)])
+
+    def mark_finished(self, recipe: str) -> None:
+        """Record what the file was made from: a digest of all that decides its content."""
+        if holds_data(self.path):
+            self._keep_record([self._entry(self.path), f"recipe:{recipe}"])
+
+    def is_finished(self, recipe: str) -> bool:
+        """Tell whether the file was made from this, and is still whole and unchanged."""
+        recorded = self._recorded()
+        is_there = f"recipe:{recipe}" in recorded and holds_data(self.path)
+        return is_there and self._entry(self.path) in recorded
+
     def _admit(self, scratch: Path) -> None:
         new = self._entry(scratch)
         old = self._entry(self.path) if holds_data(self.path) else new
@@ -81,9 +108,11 @@ class Output:
         if unknown and old != new and not self.force:
             cause = "differs from what {} now gives, and may have been corrected"
             raise refusal(self.path, cause, self.command)
-        # Both, in case of a kill before the new file is in place. A read-only home stops nothing.
-        with suppress(OSError, RuntimeError):
-            entries = [new] if self.force else [new, old]
+        # Both, in case of a kill before the new file is in place.
+        self._keep_record([new] if self.force else [new, old])
+
+    def _keep_record(self, entries: list[str]) -> None:
+        with suppress(OSError, RuntimeError):  # a read-only home stops nothing
             write_text(self._record, "\n".join([*entries, self._source]))
 
     def _entry(self, path: Path) -> str:

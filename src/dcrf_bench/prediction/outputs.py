@@ -36,6 +36,7 @@ class Outputs:
         listening: str | Path | None,
         force: bool,
         in_folder: bool = False,
+        ending: str | None = None,  # for an answer whose name has none, as standard output
     ) -> None:
         source = sound.source if isinstance(sound.source, Path) else None
         named = {"-o": answer, "--picture": picture, "--listen": listening}
@@ -50,7 +51,7 @@ class Outputs:
         for file in files.values():
             file.check()
         self.answer, self.picture, self.listening = map(files.get, named)
-        self._ending = Path(answer or "").suffix.lower()
+        self._ending = ending or Path(answer or "").suffix.lower()
         self.is_midi = self._ending in MIDI
         self.needs_octaves = bool(listening) or self._ending in (*MIDI, *TEXT)
 
@@ -60,7 +61,7 @@ class Outputs:
             notes = note_table(found, semitones_sharp(table.attrs["tuning"]))
             self.answer.write(_as_midi(notes, len(found.midi)))
         elif self.answer:
-            self.answer.write(_as_text(table) if self._ending in TEXT else _as_csv(table))
+            self.answer.write(as_rows(table, self._ending))
         if self.listening and found:
             _write_listening(sound, found.midi, self.listening)
 
@@ -85,10 +86,13 @@ def _starts_as_ours(path: Path) -> bool:
     return head(path).startswith(_STARTS)
 
 
-def _as_csv(table: pd.DataFrame) -> bytes:
+def as_rows(table: pd.DataFrame, ending: str, header: bool = True) -> bytes:
+    """Return text or CSV, by the file's ending."""
+    if ending in TEXT:
+        return _as_text(table)
     names = table.columns.intersection(["time", "start", "end"])
     times = {name: table[name].map("{:.2f}".format) for name in names}
-    return table.assign(**times).to_csv(index=False).encode()
+    return table.assign(**times).to_csv(index=False, header=header).encode()
 
 
 def _as_text(table: pd.DataFrame) -> bytes:

@@ -1,18 +1,29 @@
 """From a recording to a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dcrf_bench.audio.decoding import Block
+from dcrf_bench.audio.reading import resampled
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import midi_to_hz
 from dcrf_bench.prediction.choosing import choose
-from dcrf_bench.prediction.following import follow
+from dcrf_bench.prediction.following import Pitches, follow
+from dcrf_bench.prediction.live import USUAL_LAG, Schedule, follow_live
 from dcrf_bench.prediction.outputs import Outputs
-from dcrf_bench.prediction.sound import Sound
-from dcrf_bench.prediction.tables import frame_table, note_table, semitones_sharp, tuning_of
+from dcrf_bench.prediction.sound import Sound, arriving_blocks, checked_rate
+from dcrf_bench.prediction.tables import (
+    USUAL_HZ,
+    frame_table,
+    note_table,
+    semitones_sharp,
+    tuning_of,
+)
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, RATE
+from dcrf_bench.tasks.f0.network import NetworkTracker
 
 LOWEST_TUNING_HZ, HIGHEST_TUNING_HZ = 380, 500
 
@@ -54,8 +65,34 @@ def predict(
     """
     sound = Sound(audio, sample_rate)
     outputs = Outputs(sound, output, picture, listen, force)
-    sources = [source] if isinstance(source, str) else source
-    return Predictor(study, model, sources, voices, notes, guesses, tuning).predict(sound, outputs)
+    return Predictor(study, model, source, voices, notes, guesses, tuning).predict(sound, outputs)
+
+
+def predict_live(
+    blocks: Iterable[ArrayLike],
+    sample_rate: float,
+    *,
+    lag: float = USUAL_LAG,
+    voices: int | None = None,
+    guesses: bool = False,
+    tuning: float | None = None,
+    study: str | Path | None = None,
+    model: str | Path | None = None,
+    source: str | Sequence[str] = (),
+) -> Iterator[pd.DataFrame]:
+    """Yield the rows of `predict` a few at a time, while the audio arrives, in constant memory.
+
+    Args:
+        blocks: Arrays of (samples,) or (samples, channels). Their lengths change no answer.
+        sample_rate: Theirs, in Hz.
+        lag: The most seconds of audio that follow a row's time before the row is given, with
+            blocks of up to 30 ms. A longer lag is more accurate, and takes less computing.
+        tuning: A4 in Hz, by which notes are named. By default it is 440.
+
+    The other arguments are those of `predict`.
+    """
+    audio = resampled(arriving_blocks(blocks, checked_rate(sample_rate)), RATE)
+    return Predictor(study, model, source, voices, False, guesses, tuning).live(audio, lag)
 
 
 class Predictor:
@@ -65,7 +102,7 @@ class Predictor:
         self,
         study: str | Path | None,
         model: str | Path | None,
-        sources: Sequence[str],
+        sources: str | Sequence[str],
         voices: int | None,
         notes: bool,
         guesses: bool,
@@ -75,7 +112,9 @@ class Predictor:
             limits = f"from {LOWEST_TUNING_HZ} to {HIGHEST_TUNING_HZ}"
             raise InputError(f"the tuning is A4 in Hz, {limits} (got {tuning})")
         voices = 1 if voices is None else voices
-        self.chosen = choose(study, model, voices, sources)
+        self.chosen = choose(
+            study, model, voices, [sources] if isinstance(sources, str) else sources
+        )
         self.chosen.check_voices(voices)
         self.voices, self.notes, self.guesses, self.tuning = int(voices), notes, guesses, tuning
 
@@ -86,7 +125,10 @@ class Predictor:
                 f"{self.chosen.name} names only {gives}, so it gives no notes, MIDI, hertz or "
                 "audio. Write CSV, or use a shipped model"
             )
-        if self.guesses and (self.notes or self.voices > 1 or outputs.is_midi):
+        self._check_guesses(outputs.is_midi)
+
+    def _check_guesses(self, is_midi: bool) -> None:
+        if self.guesses and (self.notes or self.voices > 1 or is_midi):
             raise InputError("--guesses is for a melody's frames, not for notes, MIDI or --voices")
 
     def predict(self, sound: Sound, outputs: Outputs) -> pd.DataFrame:
@@ -97,13 +139,33 @@ class Predictor:
             return predict_classes(sound, self.chosen, self.tuning, outputs)
         found = follow(sound, self.chosen.system, self.voices)
         tuning = self.tuning or tuning_of(found.midi)
-        table = (note_table if self.notes else frame_table)(found, semitones_sharp(tuning))
-        if self.guesses:
-            table["hz"] = table.hz.fillna(pd.Series(-midi_to_hz(found.guesses[0]).round(2)))
-        table.attrs = {"run": self.chosen.name, "tuning": tuning}
+        table = self._table(found, tuning)
         outputs.write(sound, table, found)
         if outputs.picture:
             from dcrf_bench.prediction.pictures import draw_voices
 
             draw_voices(outputs.picture, sound, found.midi, tuning)
+        return table
+
+    def live(self, blocks: Iterator[Block], lag: float) -> Iterator[pd.DataFrame]:
+        """Refuse at once what cannot be done live, and then yield tables. Blocks are at RATE."""
+        if not isinstance(system := self.chosen.system, NetworkTracker):
+            name = self.chosen.name
+            raise InputError(f"live rows need a melody or ensemble network, and {name} is none")
+        self._check_guesses(is_midi=False)
+        schedule = Schedule.within(lag, system)
+
+        def rows(first: int, found: Pitches) -> pd.DataFrame:
+            table = self._table(found, self.tuning or USUAL_HZ)
+            table.index += first * self.voices
+            table["time"] = table.index // self.voices / FRAME_RATE
+            return table
+
+        return (rows(*each) for each in follow_live(blocks, system, self.voices, schedule))
+
+    def _table(self, found: Pitches, tuning: float) -> pd.DataFrame:
+        table = (note_table if self.notes else frame_table)(found, semitones_sharp(tuning))
+        if self.guesses:
+            table["hz"] = table.hz.fillna(pd.Series(-midi_to_hz(found.guesses[0]).round(2)))
+        table.attrs = {"run": self.chosen.name, "tuning": tuning}
         return table

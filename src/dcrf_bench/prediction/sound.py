@@ -1,7 +1,7 @@
 """A file or an array, as overlapping windows of audio, so that memory does not grow with length."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dcrf_bench.audio.decoding import BLOCK_SAMPLES, Block
-from dcrf_bench.audio.reading import read_blocks, resampled
+from dcrf_bench.audio.reading import StandardInput, read_blocks, resampled
 from dcrf_bench.common.errors import InputError
 
 LONGEST_MINUTES = 240
@@ -25,8 +25,11 @@ class Window(NamedTuple):
 
 
 class Sound:
-    def __init__(self, audio: str | Path | ArrayLike, sample_rate: float | None = None) -> None:
+    def __init__(
+        self, audio: str | Path | StandardInput | ArrayLike, sample_rate: float | None = None
+    ) -> None:
         self.source: Path | np.ndarray
+        self._piped = audio if isinstance(audio, StandardInput) else None
         if isinstance(audio, str | os.PathLike):
             if sample_rate is not None:
                 raise InputError("sample_rate is for an array; a file states its own")
@@ -35,21 +38,20 @@ class Sound:
             raise InputError(
                 f"expected one path or an array of samples (got {type(audio).__name__})"
             )
-        elif sample_rate is None or not 1000 <= sample_rate <= 1e6:
-            raise InputError(
-                f"an array needs its sample_rate, as in sample_rate=44100 (got {sample_rate})"
-            )
         else:
-            self.source, self.rate = _as_columns(array, sample_rate), sample_rate
+            self.rate = checked_rate(sample_rate)
+            self.source = _as_columns(array, self.rate)
 
     @property
     def name(self) -> str:
+        if self._piped:
+            return "Standard input"
         return self.source.name if isinstance(self.source, Path) else "An array"
 
     def blocks(self, rate: int) -> Iterator[np.ndarray]:
         """Yield float32 blocks of (samples, channels) at this rate."""
         if isinstance(self.source, Path):
-            blocks = read_blocks(self.source, rate, LONGEST_MINUTES)
+            blocks = read_blocks(self._piped or self.source, rate, LONGEST_MINUTES)
         else:
             blocks = resampled(_array_blocks(self.source, self.rate), rate)
         return (block.samples for block in blocks)
@@ -61,14 +63,14 @@ class Sound:
         for block in self.blocks(rate):
             held.append(block)
             while sum(map(len, held)) >= (needed := (before + frames + margin) * hop):
-                audio = _joined(held)
+                audio = joined(held)
                 yield Window(audio[:needed].T.copy(), slice(before, before + frames), first)
                 held, first = [audio[(before + frames - margin) * hop :]], first + frames
                 before = margin
         if not sum(map(len, held)):
             source = self.source if isinstance(self.source, Path) else "the array"
-            raise InputError(f"{source} is empty")
-        yield Window(_joined(held).T.copy(), slice(before, None), first)
+            raise InputError(f"{self._piped or source} is empty")
+        yield Window(joined(held).T.copy(), slice(before, None), first)
 
 
 def as_mono(audio: np.ndarray) -> np.ndarray:
@@ -77,10 +79,26 @@ def as_mono(audio: np.ndarray) -> np.ndarray:
     return mean if mean.var() * len(audio) >= 0.8 * powers.mean() else audio[powers.argmax()]
 
 
-def _joined(blocks: list[np.ndarray]) -> np.ndarray:
+def joined(blocks: list[np.ndarray]) -> np.ndarray:
     """Join blocks, whose number of channels may change in files that were joined."""
     most = max(block.shape[1] for block in blocks)
     return np.vstack([np.pad(block, ((0, 0), (0, most - block.shape[1]))) for block in blocks])
+
+
+def checked_rate(rate: float | None) -> float:
+    if rate is None or not 1000 <= rate <= 1e6:
+        raise InputError(f"an array needs its sample_rate, as in sample_rate=44100 (got {rate})")
+    return rate
+
+
+def arriving_blocks(arrays: Iterable[ArrayLike], rate: float) -> Iterator[Block]:
+    """Check a caller's blocks. One may be shorter than its channels are many, so samples lead."""
+    for array in map(np.asarray, arrays):
+        channels = array.shape[1] if array.ndim == 2 else int(array.ndim == 1)
+        if array.dtype.kind not in "fiu" or not 1 <= channels <= MOST_CHANNELS:
+            wanted = "numbers of the shape (samples,) or (samples, channels)"
+            raise InputError(f"a block must be {wanted} (got {array.dtype} of {array.shape})")
+        yield from _array_blocks(array.reshape(-1, channels), rate)
 
 
 def _array_blocks(columns: np.ndarray, rate: Any) -> Iterator[Block]:
