@@ -93,3 +93,16 @@ def test_misuse_is_named():
         Stream(torch.eye(2)).flush()
     with pytest.raises(ValueError, match="transitions are for 3 frames, but 4 have come"):
         Stream(torch.zeros(1, 2, 2, 2)).push(torch.zeros(1, 4, 2))
+
+
+@pytest.mark.parametrize("best_path", [False, True])
+@pytest.mark.parametrize("lag", [0, 2])
+def test_a_peek_gives_the_offline_answer_and_leaves_no_trace(lag, best_path):
+    scores, transitions = torch.randn(2, 12, 5), torch.randn(5, 5)
+    offline = (viterbi if best_path else soft_viterbi)(scores, transitions)
+    stream, untouched = (Stream(transitions, lag, best_path=best_path) for _ in range(2))
+    assert_close(stream.peek(scores), offline)
+    first = stream.push(scores[:, :7])
+    assert_close(stream.peek(scores[:, 7:]), offline[:, 7 - lag :])
+    stream.peek(torch.randn(2, 3, 5))
+    assert_close(torch.cat([first, whole(stream, scores[:, 7:])], dim=1), whole(untouched, scores))

@@ -136,7 +136,7 @@ def test_with_all_the_context_every_decoder_gives_its_offline_answer(temporal, d
     scores[:, 20:30, -1] += 15
     system.inputs = lambda audio, voices: scores[:, : 1 + audio.shape[-1] // 320]
     audio = np.random.default_rng(0).normal(size=(60 * 320, 1)).astype(np.float32)
-    schedule = Schedule.within(1.5, system)._replace(step=7, ahead=2)
+    schedule = Schedule.within(1.5, system)._replace(step=7, ahead=20)
     runs = follow_live(iter([Block(audio, 16_000)]), system, 1, schedule)
     midi, guesses = np.hstack([[run.midi[0], run.guesses[0]] for _, run in runs])
     with torch.no_grad():
@@ -168,7 +168,7 @@ def test_an_endless_input_is_scored_in_windows_of_one_size(monkeypatch):
         return inputs(audio, voices)
 
     monkeypatch.setattr(system, "inputs", measured)
-    *_, last = islice(predict_live(repeat(tune()), 16_000, lag=3), 12)
+    last = pd.concat(islice(predict_live(repeat(tune()), 16_000, lag=3), 12)).tail(110)
     assert seconds[-1] == seconds[-4] == max(seconds) <= 6
     into = (last.time % 2.2).round(2)  # the rows keep their times after the window has moved on
     assert set(last.name[into.between(0.04, 0.96)].dropna()) == {"A"}

@@ -119,7 +119,7 @@ def _frames(stream: av.AudioStream, part: Part | Pipe) -> Iterator[av.AudioFrame
         yield from _vorbis_frames(stream, packets)
         return
     if isinstance(part, Pipe) and part.is_plain_wav:
-        packets = map(av.Packet, part.samples())
+        packets = cast("Iterator[av.Packet]", map(av.Packet, part.samples()))
     elif kind == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
     elif kind == "mp3":

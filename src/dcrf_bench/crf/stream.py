@@ -91,6 +91,17 @@ class Stream:
         self._held = _Held(rest, held.first + at, answered)
         return self._joined(answers, frames)
 
+    def peek(self, scores: Tensor) -> Tensor:
+        """Answer all frames that are owed, and these too, as if they came next, but keep none.
+
+        It is for scores that are still provisional, as a network's are near the end of its input.
+        """
+        checks.check_scores(scores)
+        held = self._held or self._begin(scores)
+        frames = torch.cat([held.scores, self._checked(scores.detach(), held)], dim=1)
+        found, _ = self._decode(frames, held.first)
+        return self._joined([found[:, held.answered :].clone()], frames)
+
     def flush(self) -> Tensor:
         """Return the answers that are still owed. The next `push` begins a new sequence."""
         held, self._held = self._held, None

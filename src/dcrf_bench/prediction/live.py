@@ -1,7 +1,7 @@
 """Following pitch while the audio still arrives.
 
-The networks look both ways, so at each step a window of the recent past is scored afresh. Its
-frames that have enough audio after them go on to the layer's `Stream`, which joins all steps.
+The networks look both ways, so at each step a window of the recent past is scored afresh. The
+layer's `Stream` carries the chain over the frames that were answered, and peeks at all after them.
 """
 
 from collections.abc import Iterator
@@ -32,8 +32,7 @@ class Schedule(NamedTuple):
     """How a lag is spent, in frames."""
 
     step: int  # from one window to the next
-    ahead: int  # that the network sees after a frame, at least
-    chain: int  # that the stream then waits for
+    ahead: int  # that follow a frame before it is answered, at least
     window: int
 
     @classmethod
@@ -42,10 +41,8 @@ class Schedule(NamedTuple):
             raise InputError(f"the lag is from {LEAST_LAG} to {MOST_LAG:g} seconds (got {lag})")
         frames = int(lag * FRAME_RATE + 1e-6) - INPUT_FRAMES
         step = max(LEAST_STEP, frames // 3)
-        wait = frames - (step - 1)  # of the last frame of a step; the first waits longest
-        chain = wait // 4 if _is_streamed(system) else 0
-        window = min(WINDOW_FRAMES, system.context + spectrum.REACH + step + wait)
-        return cls(step, wait - chain, chain, window)
+        ahead = frames - (step - 1)  # of the last frame of a step; the first waits longest
+        return cls(step, ahead, min(WINDOW_FRAMES, system.context + spectrum.REACH + step + ahead))
 
 
 class _Window(NamedTuple):
@@ -58,20 +55,12 @@ def follow_live(
     blocks: Iterator[Block], system: NetworkTracker, voices: int, schedule: Schedule
 ) -> Iterator[tuple[int, Pitches]]:
     """Yield runs of frames as they are decided, each with the number of its first."""
-    decoder, scored, answered = _Decoder(system, voices, schedule.chain), 0, 0
+    decoder, answered = _Decoder(system, voices), 0
     for audio, first, is_last in _windows(blocks, schedule):
-        ready = first + 1 + audio.shape[1] // HOP - (0 if is_last else schedule.ahead)
-        due = ready - (0 if is_last else schedule.chain)
-        if ready <= scored:
-            continue
-        new, owed = (
-            slice(scored - first, ready - first),
-            slice(answered - first, max(0, due - first)),
-        )
-        found = decoder.advance(audio, new, owed, is_last)
+        due = first + 1 + audio.shape[1] // HOP - (0 if is_last else schedule.ahead)
         if due > answered:
-            yield answered, found
-        scored, answered = ready, max(answered, due)
+            yield answered, decoder.answer(audio, slice(answered - first, due - first))
+            answered = due
 
 
 def _windows(blocks: Iterator[Block], schedule: Schedule) -> Iterator[_Window]:
@@ -97,24 +86,24 @@ def _windows(blocks: Iterator[Block], schedule: Schedule) -> Iterator[_Window]:
 class _Decoder:
     """This is `StagedTracker.predict` in steps, and the only part that calls the tracker."""
 
-    def __init__(self, system: NetworkTracker, voices: int, lag: int) -> None:
-        self.system, self.voices, self.lag = system, voices, lag
+    def __init__(self, system: NetworkTracker, voices: int) -> None:
+        self.system, self.voices = system, voices
         self.stream: Stream | None = None
 
     @torch.no_grad()
-    def advance(self, audio: np.ndarray, new: slice, owed: slice, is_last: bool) -> Pitches:
-        """Score a window, pass on its `new` frames, and answer those that are `owed`."""
+    def answer(self, audio: np.ndarray, due: slice) -> Pitches:
+        """Score a window, and decide its frames that are due."""
         samples = torch.from_numpy(np.ascontiguousarray(audio / (np.abs(audio).max() or 1)))
         inputs = self.system.inputs(samples[None], self.voices)
         if _is_streamed(self.system):
-            tracks = self._streamed(inputs, new, owed, is_last)
+            tracks = self._streamed(inputs, due)
         else:
-            tracks = [values[:, owed] for values in self.system.decode(inputs)]
+            tracks = [values[:, due] for values in self.system.decode(inputs)]
         midi, voicing, confidence = (values.numpy().astype(float) for values in tracks)
         sounding = np.where(voicing >= USUAL_THRESHOLD, [midi, confidence], np.nan)
-        return Pitches(*np.where(has_signal(samples)[owed], [*sounding, midi], np.nan))
+        return Pitches(*np.where(has_signal(samples)[due], [*sounding, midi], np.nan))
 
-    def _streamed(self, inputs: Tensor, new: slice, owed: slice, is_last: bool) -> list[Tensor]:
+    def _streamed(self, inputs: Tensor, due: slice) -> list[Tensor]:
         temporal, pitch_range = self.system.temporal, self.system.pitch_range
         chain, decoder = temporal.chain(inputs, None), temporal.chain_decoder(self.system.decoder)
         scores, best_path = chain.scores, decoder == "viterbi"
@@ -122,16 +111,13 @@ class _Decoder:
             sounds = torch.arange(temporal.outputs) < pitch_range.pitches
             scores = torch.cat([scores, chain.only(sounds).scores])
         if self.stream is None:
-            self.stream = Stream(
-                chain.transitions, self.lag, gamma=chain.gamma, best_path=best_path
-            )
-        found = self.stream.push(scores[:, new])
-        if is_last:
-            found = torch.cat([found, self.stream.flush()], dim=1)
+            self.stream = Stream(chain.transitions, 0, gamma=chain.gamma, best_path=best_path)
+        found = self.stream.peek(scores[:, due.start :])[:, : due.stop - due.start]
+        self.stream.push(scores[:, due])
         if not decoder:
             return list(read_tracks(found, pitch_range))
         path, guesses = (found if best_path else found.argmax(dim=-1)).chunk(2)
-        return list(read_tracks(temporal(inputs)[:, owed], pitch_range, path, guesses))
+        return list(read_tracks(temporal(inputs)[:, due], pitch_range, path, guesses))
 
 
 def _is_streamed(system: NetworkTracker) -> bool:
