@@ -128,4 +128,6 @@ def _is_streamed(system: NetworkTracker) -> bool:
     temporal = system.temporal
     if not temporal.has_chain or system.settings.model.temporal in system.settings.models:
         return False
+    if getattr(temporal.module, "follower", None):  # its band differs from frame to frame
+        return False
     return temporal.chain_decoder(system.decoder) != "frame"
