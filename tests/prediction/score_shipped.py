@@ -22,7 +22,7 @@ from dcrf_bench.audio.effects import room_response
 from dcrf_bench.datasets import bach10, mir1k
 from dcrf_bench.prediction import predict, predict_live
 from dcrf_bench.settings.run import DatasetSettings
-from dcrf_bench.tasks.f0.ensemble.basic_pitch import BasicPitchTracker
+from dcrf_bench.tasks.f0.basic_pitch import BasicPitchTracker
 from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
 from dcrf_bench.tasks.registry import task_named
 from tests.prediction.soloists import RATE, SOLOISTS, solo

@@ -58,14 +58,19 @@ def _song_folders(dataset: DatasetSettings) -> list[Path]:
 
 def _stems(folder: Path, dataset: DatasetSettings) -> list[Stem]:
     start = folder / folder.name
+    of_notes, written = Path(f"{start}-GTNotes.mat"), list[Notes | None]([None] * len(VOICES))
+    if dataset.labels == "hertz" and of_notes.exists():
+        written = [*_read_notes(of_notes)]
     if dataset.labels == "notes":
-        parts = _read_notes(Path(f"{start}-GTNotes.mat"))
+        parts = _read_notes(of_notes)
     else:
         seconds, pitches, _ = _read_frames(path := Path(f"{start}-GTF0s.mat"))
         parts = [from_f0(seconds, row, str(path)) for row in pitches]
     return [
-        Stem(name, voice, name, Path(f"{start}-{file}.wav"), notes, dataset.labels)
-        for name, file, voice, notes in zip(_INSTRUMENTS, _IN_FILES, VOICES, parts, strict=True)
+        Stem(name, voice, name, Path(f"{start}-{file}.wav"), notes, dataset.labels, None, played)
+        for name, file, voice, notes, played in zip(
+            _INSTRUMENTS, _IN_FILES, VOICES, parts, written, strict=True
+        )
     ]
 
 

@@ -29,6 +29,7 @@ DATASETS = {
         "ChoraleBricks", "dcrf_bench.datasets.choralebricks", "CHORALEDB_PATH"
     ),
     "mir1k": Dataset("MIR-1K", "dcrf_bench.datasets.mir1k", "MIR1K_PATH"),
+    "songs": Dataset("MIR-1K with rendered songs", "dcrf_bench.datasets.songs", "MIR1K_PATH"),
     "quartets": Dataset("rendered quartets", "dcrf_bench.datasets.quartets", "SOUNDFONT_PATH"),
     "custom": Dataset("your data", "dcrf_bench.datasets.custom.loader", "DCRF_DATA_PATH"),
     "mirex05": _test_set("MIREX05", "MIREX05_PATH"),

@@ -37,6 +37,11 @@ class Notes:
         """Return the unrounded pitch at each rising time, or 0 in a rest."""
         return self._sample(seconds, self.unrounded, np.float32(0))
 
+    @property
+    def rows(self) -> np.ndarray:
+        """Return a row for each note: its start, its end and its unrounded pitch."""
+        return np.c_[self.start_seconds, self.end_seconds, self.unrounded]
+
     def to_bytes(self, exact: bool = False) -> bytes:
         """Return the content to digest, which is the same however the file was saved."""
         pitches = self.unrounded.round(4) if exact else self.pitches

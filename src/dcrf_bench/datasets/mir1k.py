@@ -30,20 +30,24 @@ def release(dataset: DatasetSettings) -> str:
 
 def list_songs(dataset: DatasetSettings) -> list[Song]:
     return [
-        Song(singer, singer, [stem.entry() for clip in clips for stem in _stems(clip)])
+        Song(singer, singer, [stem.entry() for clip in clips for stem in stems(clip)])
         for singer, clips in _clips(dataset).items()
     ]
 
 
 def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[Recording]:
-    return [stem.read() for clip in _clips(dataset).get(song_id, []) for stem in _stems(clip)]
+    return [stem.read() for clip in _clips(dataset).get(song_id, []) for stem in stems(clip)]
 
 
 def _clips(dataset: DatasetSettings) -> dict[str, list[Path]]:
-    """Return each singer's audio files."""
     if dataset.labels != "hertz":
         raise InputError("MIR-1K has only one labelled voice, so it needs `task: melody`")
-    root, singers = root_of(dataset), dict[str, list[Path]]()
+    return clips_in(root_of(dataset))
+
+
+def clips_in(root: Path) -> dict[str, list[Path]]:
+    """Return each singer's audio files."""
+    singers = dict[str, list[Path]]()
     for path in sorted(root.glob("Wavfile/[!.]*_*_*")):
         if path.suffix.lower() in (".wav", ".flac"):
             clips = singers.setdefault(path.name.partition("_")[0], [])
@@ -55,7 +59,7 @@ def _clips(dataset: DatasetSettings) -> dict[str, list[Path]]:
     return singers
 
 
-def _stems(clip: Path) -> list[Stem]:
+def stems(clip: Path) -> list[Stem]:
     notes = _read_pitches(clip.parents[1] / "PitchLabel" / f"{clip.stem}.pv")
     return [
         Stem(clip.stem, "lead", "voice", clip, notes, "hertz", channel=1),

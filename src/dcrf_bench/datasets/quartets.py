@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from dcrf_bench.audio.synthesis.performance import Tempo, conduct, perform
+from dcrf_bench.audio.synthesis.performance import PlayedNote, Tempo, conduct, perform
 from dcrf_bench.audio.synthesis.sampler import (
     LABEL_SECONDS,
     Manner,
@@ -27,7 +27,7 @@ from dcrf_bench.audio.synthesis.soundfont import SoundFont
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import file_checksum
 from dcrf_bench.datasets import mir1k
-from dcrf_bench.datasets.labels import from_f0
+from dcrf_bench.datasets.labels import Notes, from_f0, from_notes
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.datasets.roots import root_of
 from dcrf_bench.datasets.tracks import BACKING, Recording, Song
@@ -37,7 +37,7 @@ from dcrf_bench.settings.run import DatasetSettings
 CREDIT = (
     "Rendered quartets, not recordings: chorales by J. S. Bach from the corpus of music21 (M. S. "
     "Cuthbert and C. Ariza, ISMIR 2010), played by this project's synthesiser and by a SoundFont. "
-    "Takes named “singer” are built from held notes of MIR-1K (C.-L. Hsu and J.-S. R. Jang, IEEE "
+    "Takes named “singer” or “choir” are built from held notes of MIR-1K (C.-L. Hsu and J.-S. R. Jang, IEEE "
     "TASLP 18(2), 2010)."
 )
 ROOT_FILE, ROOT_KIND = "FluidR3_GM.sf2", "SoundFont"
@@ -53,7 +53,8 @@ _CHORALES = {
 # These sing only these chorales, which count as one tune, so that no split can share them.
 _KEPT_APART = {mir1k.TEST_SINGERS: (259, 263, 267), mir1k.VALIDATION_SINGERS: (271, 279, 291)}
 _SINGERS_VARIABLE, _SINGERS_IN_A_SONG = "MIR1K_PATH", 4
-_MOST_VIBRATO = {"synthesiser": 1.0, "soundfont": 0.4, "singer": 0.8}  # semitones to each side
+_MOST_VIBRATO = {"synthesiser": 1.0, "soundfont": 0.4, "singer": 0.8, "choir": 0.6}  # semitones
+_IN_A_SECTION, _CHOIR_CENTS = (3, 7), 18  # a choir's singers to a part, and their spread
 _SLOWER = 0.9, 1.45
 
 
@@ -89,14 +90,39 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
         source = f"{song_id}/{track.name}"
         random = np.random.default_rng(list(source.encode()))
         part = score.parts[VOICES[VOICES.index(track.voice)]]
-        notes = perform(part, score.fermatas, tempo, random)
         cast = partial(_cast, players[track.instrument], _MOST_VIBRATO[track.instrument], random)
-        audio, midi = play(notes, cast, tempo.recording_seconds, sample_rate, random)
-        labels = from_f0(LABEL_SECONDS * np.arange(len(midi)), midi, source)
-        recordings.append(
-            Recording(track.name, track.voice, source, audio, sample_rate, labels, track.digest)
+        people = random.integers(*_IN_A_SECTION) if track.instrument == "choir" else 1
+        takes = [
+            _own_tuning(perform(part, score.fermatas, tempo, random), people > 1, random)
+            for _ in range(people)
+        ]
+        audio, midi = _together(
+            [play(notes, cast, tempo.recording_seconds, sample_rate, random) for notes in takes]
         )
+        f0 = from_f0(LABEL_SECONDS * np.arange(len(midi)), midi, source)
+        labels = f0, track.digest, as_written(*takes)
+        recordings.append(Recording(track.name, track.voice, source, audio, sample_rate, *labels))
     return recordings
+
+
+def as_written(*takes: list[PlayedNote]) -> Notes:
+    """Return the notes that these players share, at their mean times."""
+    starts, ends, pitches = np.mean(takes, axis=0).T[:3]
+    return from_notes(starts, ends, pitches, "")
+
+
+def _own_tuning(notes: list[PlayedNote], in_a_choir: bool, random: Generator) -> list[PlayedNote]:
+    apart = random.normal(0, _CHOIR_CENTS * in_a_choir, len(notes))
+    return [note._replace(cents=note.cents + own) for note, own in zip(notes, apart, strict=True)]
+
+
+def _together(singers: list[Tone]) -> Tone:
+    """Sum a section. Its pitch is the mean of those who are near its middle singer's."""
+    pitches = np.array([each.midi for each in singers])
+    middle = np.quantile(pitches, 0.5, axis=0, method="higher")
+    near = np.abs(pitches - middle) < 1
+    audio = np.sum([each.audio for each in singers], axis=0) / len(singers) ** 0.5
+    return Tone(audio, (pitches * near).sum(axis=0) / near.sum(axis=0))
 
 
 _Choice = Callable[[float, Generator], Player]  # for a phrase of this mean pitch
@@ -118,16 +144,18 @@ def _players(dataset: DatasetSettings, bwv: int) -> dict[str, _Choice]:
         "synthesiser": lambda pitch, random: made_up_player(random),
         "soundfont": SoundFont(root_of(dataset)).player,
         "singer": nearest,
+        "choir": nearest,
     }
 
 
 def _songs(dataset: DatasetSettings, chorales: list[int]) -> list[Song]:
     font, singers = file_checksum(root_of(dataset)), _singers(dataset)
-    takes = ["synthesiser", "soundfont_1", "soundfont_2", *["singer"] * bool(singers)]
+    takes = ["synthesiser", *(f"soundfont_{n}" for n in (1, 2, 3))]
+    takes += ["singer", "choir"] * bool(singers)
     songs = []
     for bwv in chorales:
         heard = "".join(singers[name] for name in _singers_of(bwv, singers))
-        sources = {"synthesiser": "", "soundfont": font, "singer": heard}
+        sources = {"synthesiser": "", "soundfont": font, "singer": heard, "choir": heard}
         score, tracks = file_checksum(corpus_file(str(bwv))), []
         for voice, take in ((voice, take) for voice in VOICES for take in takes):
             name, kind = f"{voice}_{take}", take.partition("_")[0]

@@ -23,6 +23,7 @@ class Stem:
     notes: Notes
     labels: str  # the dataset's setting, which says how exactly the notes count
     channel: int | None = None  # of two; by default, the mean of all
+    written: Notes | None = None
 
     def entry(self) -> TrackEntry:
         """Return its entry in a manifest, without decoding the audio."""
@@ -33,6 +34,7 @@ class Stem:
             raise InputError(f"cannot read {self.audio}: {error.strerror}") from error
         digest.update(decoding_mark(self.audio))
         digest.update(self.notes.to_bytes(exact=self.labels == "hertz"))
+        digest.update(self.written.to_bytes() if self.written else b"")
         return TrackEntry(
             name=self.name, voice=self.voice, instrument=self.instrument, digest=digest.hexdigest()
         )
@@ -42,7 +44,8 @@ class Stem:
         digest = self.entry().digest
         if stamp([self.audio]) != before:
             raise ChangedWhileRunning(self.audio)
-        return Recording(self.name, self.voice, str(self.audio), samples, rate, self.notes, digest)
+        labels = self.notes, digest, self.written
+        return Recording(self.name, self.voice, str(self.audio), samples, rate, *labels)
 
     def _samples(self) -> tuple[np.ndarray, int]:
         if self.channel is None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.catalogue import DATASETS
-from dcrf_bench.datasets.labels import Notes
+from dcrf_bench.datasets.labels import NO_NOTES, Notes
 from dcrf_bench.datasets.manifest import TrackEntry
 from dcrf_bench.settings.run import DatasetSettings
 
 # With `labels: hertz`, these voices are accompaniment with no labels, and a lead that has its own.
 BACKING, MIX = "backing", "mix"
+INSTRUMENT = "instrument"  # a lead that is not sung
 # Stems of one song may differ in length by this much. The shorter ones end in silence.
 SLACK_SECONDS = 0.1
 
@@ -37,10 +38,16 @@ class Recording:
     sample_rate: int
     notes: Notes
     digest: str = ""  # as in its TrackEntry, of what was read just now
+    written: Notes | None = None  # the notes that were played, if `notes` holds F0
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.sample_rate
+
+    @property
+    def note_rows(self) -> np.ndarray:
+        """Return the rows of the notes that were played, or none if they are not known."""
+        return (self.written or NO_NOTES).rows
 
     @property
     def is_mix(self) -> bool:

@@ -41,6 +41,8 @@ def stored_settings(path: Path, kind: type[R]) -> R:
     if content["format"] == 1:
         content = weights_settings(content["settings"], kind)
     values, own = content["settings"], content.get("own_model")
+    if "model.units" in values and content.get("task") in ("melody", "ensemble"):
+        values = {"model.onsets": False} | values  # a file from before that setting has none
     models = {values["model.temporal"]: own} if own else content.get("models", {})
     return changed(kind.model_validate({"models": models}), values)
 

@@ -97,6 +97,8 @@ class LoopSettings(Settings):
     """Segments in a step."""
     lr: Positive = 0.001
     """Adam's learning rate."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` makes each hidden layer's update orthogonal, and leaves the rest to Adam."""
     transition_lr_factor: Positive = 100.0
     """Transitions learn at this multiple of `lr`."""
     weight_decay: Annotated[Number, Field(ge=0)] = 0.0

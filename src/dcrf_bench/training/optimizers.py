@@ -16,6 +16,10 @@ from dcrf_bench.temporal.methods import Method
 from dcrf_bench.training.progress import Progress, TrainingRun
 
 _SCORES = "weight", "start", "end", "outside", "rows", "columns"
+_THINNEST, _DECAY = (
+    16,
+    0.05,
+)  # of the layers that Muon moves, and their decay for a unit of the rate
 
 
 def transition_weights(system: nn.Module) -> dict[Tensor, None]:
@@ -31,6 +35,45 @@ def transition_weights(system: nn.Module) -> dict[Tensor, None]:
     }
 
 
+class Muon(torch.optim.Adam):
+    """A layer's weights move along the orthogonal matrix nearest to their momentum.
+
+    The method is that of K. Jordan and others (2024). torch's own takes no convolutions. Thin
+    layers, biases and transitions are left to Adam, whose size of step the others keep.
+    """
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            is_layer = weight.dim() > 1 and min(len(weight), weight[0].numel()) >= _THINNEST
+            if weight.grad is None or not is_layer:
+                continue
+            state = self.state[weight]
+            state["step"] = torch.zeros(())  # which Adam looks for when it resumes
+            momentum = state.setdefault("momentum", torch.zeros_like(weight)).lerp_(
+                weight.grad, 0.05
+            )
+            update = _orthogonal(weight.grad.lerp(momentum, 0.95).flatten(1))
+            weight.mul_(1 - group["lr"] * _DECAY)
+            weight.sub_(
+                update.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5
+            )
+            weight.grad = None
+        super().step()
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Bring all singular values near 1, by five steps of Newton and Schulz."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
+
+
 def make_optimizer(system: Any, training: LoopSettings) -> Optimizer:
     """Return Adam, or the model's own. In both, CRF layers learn at a multiple of the rate."""
     transitions = transition_weights(system)
@@ -41,7 +84,8 @@ def make_optimizer(system: Any, training: LoopSettings) -> Optimizer:
         optimizer = own(groups, lr=training.lr, weight_decay=training.weight_decay)
         _check_holds_all(optimizer, system)
     else:
-        optimizer = torch.optim.Adam(groups, lr=training.lr, weight_decay=training.weight_decay)
+        kind = Muon if training.optimizer == "muon" else torch.optim.Adam
+        optimizer = kind(groups, lr=training.lr, weight_decay=training.weight_decay)
     if transitions and "lr" in fast:  # an optimiser that makes its own groups sets their rates
         fast["lr"] = fast["lr"] * training.transition_lr_factor
     return optimizer

@@ -41,27 +41,43 @@ def made_up_player(random: Generator) -> Player:
 class Manner:
     """Shapes the notes of one phrase, as one player would."""
 
-    def __init__(self, most_vibrato: float, random: Generator) -> None:
+    def __init__(self, most_vibrato: float, random: Generator, soloist: bool = False) -> None:
+        """A soloist may also scoop into notes, or pluck them."""
         self.vibrato = most_vibrato * random.choice([0.05, 0.3, 1.0]) * random.uniform(0.3, 1)
         self.glide = random.choice([0.002, 0.002, 0.015, 0.04])
         self.attack, self.release = random.uniform(0.01, 0.07), random.uniform(0.02, 0.09)
         self.legato, self.detuning = random.random() < 0.6, random.normal(-0.06, 0.07)
+        self.vibrato_hz, self.delay = random.uniform(4.5, 7.5), random.uniform(0.01, 0.4)
+        self.tremolo_db = random.uniform(0, 2.5) * (random.random() < 0.4)
+        self.scoops = soloist * random.choice([0, 0, 0, 0.3, 1])  # the share of such notes
+        self.decay = soloist * (random.random() < 0.25) * random.uniform(0.5, 7)
 
     def bend(self, time: np.ndarray, step: int, random: Generator) -> np.ndarray:
         """Return a note's bend in semitones. `step` leads back to the note before."""
-        wave = np.sin(2 * np.pi * (random.uniform(4.5, 7) * time + random.random()))
         knots = np.arange(0, time[-1] + 0.15, 0.15)
-        return (
-            self.detuning
-            + self.vibrato * wave * np.minimum(time / 0.25, 1)
-            + np.interp(time, knots, random.normal(0, 0.04, len(knots)))
-            + (np.clip(step, -5, 5) + random.normal(-0.1, 0.25)) * np.exp(-time / self.glide)
-        )
+        start = (np.clip(step, -5, 5) + random.normal(-0.1, 0.25)) * np.exp(-time / self.glide)
+        if random.random() < self.scoops and time[-1] > 0.2:
+            left = (1 - time / random.uniform(0.05, min(0.25, time[-1] / 2))).clip(min=0)
+            start = -random.uniform(0.7, 3) * left ** random.uniform(1, 2)
+        # A note of a run or a trill is too short for vibrato.
+        depth = self.vibrato * min(1, (time[-1] / 0.35) ** 2) * np.minimum(time / self.delay, 1)
+        drift = np.interp(time, knots, random.normal(0, random.uniform(0, 0.07), len(knots)))
+        return self.detuning + depth * self._wave(time, random) + drift + start
+
+    def swell(self, time: np.ndarray, random: Generator) -> np.ndarray:
+        """Return a note's gain between its attack and its release."""
+        knots = random.normal(0, min(1.5, 4 * time[-1]), 4)
+        decibels = np.interp(time, np.linspace(0, time[-1], 4), knots)
+        decibels += self.tremolo_db * self._wave(time, random)
+        return 10 ** (decibels / 20) * np.exp(-np.minimum(self.decay * time, 3))
 
     def envelope(self, time: np.ndarray, random: Generator) -> np.ndarray:
-        ramp = np.minimum(time / self.attack, (time[-1] - time) / self.release).clip(0, 1)
-        swell_db = np.interp(time, np.linspace(0, time[-1], 4), random.normal(0, 1.5, 4))
-        return np.sin(np.pi / 2 * ramp) * 10 ** (swell_db / 20)
+        attack = self.attack / (10 if self.decay else 1)
+        ramp = np.minimum(time / attack, (time[-1] - time) / self.release).clip(0, 1)
+        return np.sin(np.pi / 2 * ramp) * self.swell(time, random)
+
+    def _wave(self, time: np.ndarray, random: Generator) -> np.ndarray:
+        return np.sin(2 * np.pi * (self.vibrato_hz * time + random.random()))
 
 
 def play(
@@ -79,6 +95,9 @@ def play(
         for place, note in enumerate(phrase):
             following = phrase[place + 1].start_seconds if note is not phrase[-1] else None
             end = following if following and manner.legato else note.end_seconds
+            if following and phrase[place + 1].pitch == note.pitch:  # or it would sound as one note
+                end = min(end, following - manner.release * random.uniform(0.4, 1))
+                end = max(end, (note.start_seconds + following) / 2)
             length = end - note.start_seconds + manner.release
             back = phrase[max(place - 1, 0)].pitch - note.pitch
             sound, pitches = _sound(note, player, manner, length, back, rate, random)

@@ -1,5 +1,6 @@
-"""Held notes from a General MIDI SoundFont."""
+"""Held notes and whole parts from a General MIDI SoundFont."""
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import soxr
 from numpy.random import Generator
 
+from dcrf_bench.audio.synthesis.performance import PlayedNote
 from dcrf_bench.audio.synthesis.sampler import Player, Tone
 from dcrf_bench.common.errors import InputError
 
@@ -35,6 +37,14 @@ PROGRAMS = {
     73: (62, 90),  # flute
     74: (62, 90),  # recorder
 }
+# Further soloists: pianos, a vibraphone, organs, guitars, basses and synthesisers.
+SOLO_PROGRAMS = PROGRAMS | {
+    **dict.fromkeys((0, 1, 4, 6), (40, 90)),
+    **dict.fromkeys((11, 21, 72, 75, 78, 79, 80, 81, 84), (55, 90)),
+    **dict.fromkeys((24, 25, 26, 27, 29, 30), (45, 80)),
+    **dict.fromkeys((32, 33, 34, 35), (30, 52)),
+}
+VOICE_PROGRAMS, DRUMS = (52, 53), 128
 _RATE = 48_000  # its own resampling is coarse, so ours does the rest
 _LONGEST_SKIP_SECONDS = 0.15  # of a slow attack, which a note in a slur does not have
 
@@ -59,22 +69,51 @@ class SoundFont:
         if not self.programs:
             raise InputError(f"{path} has none of General MIDI's strings, winds or voices")
 
-    def player(self, pitch: float, random: Generator) -> Player:
-        suited = [n for n in self.programs if PROGRAMS[n][0] <= pitch <= PROGRAMS[n][1]]
+    def part(
+        self, program: int, notes: Iterable[PlayedNote], seconds: float, rate: int
+    ) -> np.ndarray:
+        """Play notes that may overlap, as a keyboard or the drums do."""
+        drums = program >= DRUMS
+        self.synth.program_select(0, self.font, 0, program % DRUMS, is_drums=drums)
+        self.synth.set_tuning(0, 0)
+        events = [(seconds, 0, 0)]
+        for note in notes:
+            velocity = int(np.clip(100 + 5 * note.level_db, 20, 127))
+            events += [
+                (note.start_seconds, velocity, note.pitch),
+                (note.end_seconds, 0, note.pitch),
+            ]
+        played, now = [], 0
+        for time, velocity, key in sorted(events):
+            if (samples := round(min(time, seconds) * _RATE) - now) > 0:
+                played.append(np.frombuffer(self.synth.generate_simple(samples), np.float32))
+                now += samples
+            self.synth.noteon(0, key, velocity) if velocity else self.synth.noteoff(0, key)
+        self._silence()
+        stereo = np.concatenate(played)
+        return soxr.resample(stereo[::2] + stereo[1::2], _RATE, rate, "MQ")
+
+    def _silence(self) -> None:
+        self.synth.sounds_off(0)
+        self.synth.generate_simple(_RATE // 20)  # even that lets a note ring for a moment
+
+    def player(self, pitch: float, random: Generator, soloist: bool = False) -> Player:
+        """Choose an instrument for a phrase of this mean pitch. A soloist is never a voice."""
+        ranges = {n: PROGRAMS[n] for n in self.programs}
+        if soloist:
+            ranges = {n: SOLO_PROGRAMS[n] for n in SOLO_PROGRAMS if n not in VOICE_PROGRAMS}
+        suited = [n for n, (low, high) in ranges.items() if low <= pitch <= high]
         program = int(random.choice(suited or self.programs))
+        longest_skip = _LONGEST_SKIP_SECONDS * random.choice([0.1, 1]) * (program in PROGRAMS)
 
         def tone(pitch: int, seconds: float, rate: int, random: Generator) -> Tone:
             # A neighbouring key, retuned, sounds like another make of the instrument.
-            key, skip = (
-                pitch + int(random.integers(-2, 3)),
-                random.uniform(0, _LONGEST_SKIP_SECONDS),
-            )
+            key, skip = pitch + int(random.integers(-2, 3)), random.uniform(0, longest_skip)
             self.synth.program_select(0, self.font, 0, program)
             self.synth.set_tuning(0, pitch - key)
             self.synth.noteon(0, key, int(random.integers(60, 120)))
             played = self.synth.generate_simple(round((seconds + skip) * _RATE))
-            self.synth.sounds_off(0)
-            self.synth.generate_simple(_RATE // 20)  # even that lets the note ring for a moment
+            self._silence()
             left, right = np.frombuffer(played, np.float32).reshape(-1, 2)[round(skip * _RATE) :].T
             louder = left if left.std() > right.std() else right
             return Tone(soxr.resample(louder, _RATE, rate, "MQ"), np.array([pitch]))

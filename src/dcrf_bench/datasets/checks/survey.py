@@ -60,6 +60,7 @@ def survey(dataset: DatasetSettings, findings: Findings, together: bool = False)
     """Check a dataset. Tracks of a song that are mixed `together` must be equally long."""
     inspection = _Inspection(dataset, findings, together)
     own = {"custom": _custom, "an4": _speech, "speech": _speech, "quartets": _quartets}
+    own["songs"] = _rendered_songs
     songs = own.get(dataset.name, _any_loader)(dataset, inspection)
     return Survey(dataset, songs, inspection.sounds, list(copies_among(inspection.sounds)))
 
@@ -143,6 +144,12 @@ def _quartets(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
         splits |= dict.fromkeys(mir1k.TEST_SINGERS, "test")
         inspection.findings.problems += leaks(list(copies_among(own.sounds)), splits)
     return quartets.list_songs(dataset)
+
+
+def _rendered_songs(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
+    """Check MIR-1K, since the rest is right as it is made."""
+    _any_loader(dataset.model_copy(update={"name": "mir1k"}), inspection)
+    return loader_of(dataset).list_songs(dataset)
 
 
 def _speech(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:

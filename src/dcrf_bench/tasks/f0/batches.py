@@ -9,12 +9,13 @@ import numpy as np
 from dcrf_bench.tasks.f0.settings import RemixLoopSettings
 from dcrf_bench.training.progress import TrainingData
 
-Segment = tuple[np.ndarray, np.ndarray]  # audio, and the pitches of its frames
+Segment = tuple[np.ndarray, np.ndarray, np.ndarray]  # one item of each field of `Segments`
 
 
 class Segments(NamedTuple):
     audio: np.ndarray  # float32 (batch, samples)
     midi: np.ndarray  # float32 (batch, voices, frames), and 0 in a rest
+    onsets: np.ndarray  # like `midi`: 1 where a note starts, and NaN if that is not known
 
 
 class RemixedData(TrainingData):

@@ -11,7 +11,7 @@ from dcrf_bench.tasks.f0.spectrum import BINS, FIRST, OCTAVE, STRIP, VIEWS
 
 # Those halfway between betray the octave below.
 HARMONICS = (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 12)
-NARROW = 16
+COARSE, PHRASE_CONTEXT = 4, 84  # frames that `Phrases` pools, and that it hears to each side
 
 
 class Harmonics(nn.Module):
@@ -29,23 +29,58 @@ class Harmonics(nn.Module):
         pitches = self.pitch_range.pitches
         missing = max(0, self.firsts[-1] + pitches - BINS)
         padded = nn.functional.pad(spectra.mT, (0, 0, 0, missing)).contiguous()
+        if torch.is_autocast_enabled(padded.device.type):  # before the stack, which is far larger
+            padded = padded.bfloat16()
         shape = (*padded.shape[:2], self.pitch_range.semitones, -1)
         stacked = torch.cat(
             [padded[:, :, at : at + pitches].reshape(shape) for at in self.firsts], -1
         )
-        return self.weigh(image(stacked)).add_(image(self.register)).relu_()
+        return self.weigh(image(stacked)).add_(image(self.register.to(stacked.dtype))).relu_()
 
 
 class Nearby(nn.Module):
     """This layer adds to each semitone what its neighbours in time and pitch hold."""
 
-    def __init__(self, units: int, frames_apart: int) -> None:
+    def __init__(self, units: int, frames_apart: int, narrow: int = 16) -> None:
         super().__init__()
-        self.narrow, apart = pointwise(units, NARROW), (frames_apart, 1)
-        self.wide = nn.Conv2d(NARROW, units, 3, padding=apart, dilation=apart)
+        self.narrow, apart = pointwise(units, narrow), (frames_apart, 1)
+        self.wide = nn.Conv2d(narrow, units, 3, padding=apart, dilation=apart)
 
     def forward(self, hidden: Tensor) -> Tensor:
         return self.wide(self.narrow(hidden).relu_()).add_(hidden)
+
+
+class Phrases(nn.Module):
+    """These layers hear how each candidate goes on, beside the others and the spectrum's envelope.
+
+    They work on every `COARSE` frames, so a long context costs little.
+    """
+
+    def __init__(self, units: int, wide: int) -> None:
+        super().__init__()
+        self.down, self.up = pointwise(2 * units, wide), pointwise(wide, units)
+        self.envelope = nn.Conv1d(VIEWS * BINS // OCTAVE * 4, wide, 3, padding=1)
+        self.nearby = nn.ModuleList(Nearby(wide, apart, 32) for apart in (1, 2, 4, 8))
+        self.others = nn.ModuleList(nn.Conv1d(wide, wide, 3, padding=1) for _ in self.nearby)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, hidden: Tensor, spectra: Tensor) -> Tensor:
+        pools = nn.functional.avg_pool2d, nn.functional.max_pool2d
+        coarse = torch.cat([pool(hidden, (COARSE, 1), ceil_mode=True) for pool in pools], dim=1)
+        bands = nn.functional.avg_pool2d(
+            spectra.flatten(2)[:, None], (COARSE, OCTAVE // 4), ceil_mode=True
+        )
+        coarse = self.down(coarse) + for_every_semitone(self.envelope(bands[:, 0].mT))
+        for nearby, others in zip(self.nearby, self.others, strict=True):
+            coarse = nearby(coarse + for_every_semitone(others(strongest(coarse)) / 4))
+        fine = self.up(coarse).permute(0, 2, 3, 1).repeat_interleave(COARSE, dim=1)
+        return hidden + image(fine[:, : hidden.shape[2]])
+
+
+def with_onsets(scores: Tensor, onsets: Tensor) -> Tensor:
+    """Append the score of an onset at the likely pitch, from those of all semitones."""
+    pitches = scores.detach()[..., :-1].softmax(dim=-1).unflatten(-1, (-1, STEPS)).sum(dim=-1)
+    return torch.cat([scores, (pitches * onsets).sum(dim=-1, keepdim=True) - 2], dim=-1)
 
 
 def in_strips(work: Callable[[slice], Tensor], frames: int, reach: int) -> Tensor:

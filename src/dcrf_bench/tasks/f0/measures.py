@@ -10,6 +10,7 @@ from dcrf_bench.datasets.labels import Notes
 TOLERANCE = 0.5  # semitones
 ONSET_SECONDS = 0.05
 OFFSET_SHARE = 0.2  # of the true note's length, but at least ONSET_SECONDS
+REPEAT_SECONDS = 0.1  # the longest gap before a note that counts as repeated
 Count = int | np.integer
 
 
@@ -69,6 +70,17 @@ def notes(true: Notes, found: Notes) -> dict[str, float]:
         hits = np.count_nonzero(csgraph.maximum_bipartite_matching(graph) >= 0)
         scores |= {name + ending: value for name, value in _retrieval(hits, *counts).items()}
     return scores
+
+
+def repeated(rows: np.ndarray) -> np.ndarray:
+    """Return the notes that start as one of their pitch ends. A row is a start, end and pitch."""
+    starts, ends, pitches = rows.T
+    follows = np.abs(starts[:, None] - ends) < REPEAT_SECONDS
+    return rows[
+        (
+            follows & (np.abs(pitches[:, None] - pitches) < TOLERANCE) & (starts[:, None] > starts)
+        ).any(axis=1)
+    ]
 
 
 def _retrieval(hits: Count, wanted: Count, said: Count) -> dict[str, float]:

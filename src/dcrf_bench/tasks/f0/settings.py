@@ -14,6 +14,7 @@ from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_r
 
 Decibels = Annotated[Number, Field(ge=-30, le=120)]
 Semitones = Annotated[Number, Field(ge=0, le=12)]
+NETWORK_KEYS = "model.units", "model.phrase_units", "model.onsets"
 
 
 class FrameSettings(Settings):
@@ -26,6 +27,10 @@ class TrackerSettings(ModuleSettings):
     """A temporal module, an outside tracker, or yours."""
     units: Count = 32
     """The width of the network that scores the pitches."""
+    phrase_units: Annotated[int, Field(ge=0)] = 0
+    """The width of its further layers, which hear more than a second to each side. 0: none."""
+    onsets: bool = True
+    """It also learns where notes start, from the audio whose notes are known."""
     gamma: Positive = 1.0
     """The dCRF's temperature."""
 
@@ -58,6 +63,8 @@ class RemixLoopSettings(LoopSettings):
     """Epochs between validations. The best validated epoch is the model that is kept."""
     segment_seconds: Positive = 2.0
     """Length of a segment."""
+    bfloat16: bool = False
+    """Train the network in this precision, which is quicker where the processor has it."""
 
 
 class TrackerTestSettings(ScoringSettings):
@@ -67,15 +74,28 @@ class TrackerTestSettings(ScoringSettings):
     """In those files, F0 with a confidence under this is a rest."""
 
 
+class NoteThresholds(Settings):
+    onset: Annotated[Positive, Field(lt=1)] = 0.5
+    """`basic_pitch`: the threshold at which a note begins."""
+    frame: Annotated[Positive, Field(lt=1)] = 0.3
+    """The threshold above which it goes on."""
+
+
 class F0Settings(BaseRunSettings):
     features: FrameSettings = FrameSettings()
     model: TrackerSettings = TrackerSettings()
     training: RemixLoopSettings = RemixLoopSettings()
     band: PitchBandSettings = PitchBandSettings()
     evaluation: TrackerTestSettings = TrackerTestSettings()
+    thresholds: NoteThresholds = NoteThresholds()
 
     def check_within(self, experiment: ExperimentSettings) -> None:
         super().check_within(experiment)
+        # With other widths, oneDNN's dilated convolutions give wrong gradients.
+        if self.training.bfloat16 and (self.model.units % 16 or self.model.phrase_units % 16):
+            raise InputError(
+                "training.bfloat16 needs model.units and model.phrase_units to be multiples of 16"
+            )
         folders, known = self.evaluation.answers, self.evaluation.conditions
         if self.system.from_files and not folders:
             raise InputError("evaluation.answers: name a condition and its folder of answers")
@@ -87,7 +107,7 @@ class F0Settings(BaseRunSettings):
 
 
 def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
-    """Return a network under each temporal module, and as it is shipped; and answers from files.
+    """Return a network under each temporal module, and as it is shipped; Basic Pitch; and given answers.
 
     Its `dcrf` has a score for each size of move.
     """
@@ -107,6 +127,15 @@ def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
             seeded=False,
             has_chain=True,
             note="The shipped model is not trained here.",
+            reserved=False,
+        ),
+        "basic_pitch": outside_row(
+            "Basic Pitch",
+            f"{__package__}.basic_pitch:BasicPitchTracker",
+            "Basic Pitch 0.4.0 was trained on GuitarSet, iKala, MAESTRO, MedleyDB and Slakh. Its "
+            "notes are scored. It is not told the number of voices, names none, and has no unisons.",
+            reads=("thresholds",),
+            packages=("basic_pitch", "onnxruntime"),
             reserved=False,
         ),
         "answers": outside_row(

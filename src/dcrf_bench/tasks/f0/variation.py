@@ -7,10 +7,12 @@ import soxr
 from numpy.random import Generator
 
 from dcrf_bench.audio.effects import room_response
-from dcrf_bench.tasks.f0.grid import HOP, RATE
+from dcrf_bench.audio.synthesis.timbres import Timbre
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
 
-QUIET_SHARE, MOST_QUIET_DB = 0.06, 45  # of the segments that have a quiet part
-HUM_SHARE = 0.25
+QUIET_SHARE, MOST_QUIET_DB = 0.12, 45  # of the segments that have a quiet part
+HUM_SHARE = 0.35
+ONSET_FRAMES = 1.2  # the spread of an onset's label
 LEAP = 2  # semitones between two frames, across which a pitch is not interpolated
 
 
@@ -49,6 +51,12 @@ class Excerpt:
         )
         return np.where(nearest > 0, between + self.semitones, 0)
 
+    def onsets(self, notes: np.ndarray) -> np.ndarray:
+        """Return a peak at each note's start. With no notes, nothing is known."""
+        apart = (self.places[:, None] - FRAME_RATE * notes[:, 0]) / self.speed
+        peaks = np.exp(-0.5 * np.abs(apart / ONSET_FRAMES).clip(max=9) ** 2)
+        return peaks.max(axis=1) if len(notes) else np.full(len(self.places), np.nan)
+
 
 def in_a_room(audio: np.ndarray, longest_seconds: float, random: Generator) -> np.ndarray:
     room = room_response(random.uniform(0.1, longest_seconds), RATE, random)
@@ -57,13 +65,25 @@ def in_a_room(audio: np.ndarray, longest_seconds: float, random: Generator) -> n
 
 
 def coloured(audio: np.ndarray, spread_db: float, random: Generator) -> np.ndarray:
-    """Pass audio through a random equaliser, at the level that it had."""
+    """Pass audio through a random equaliser, at the level that it had.
+
+    It has broad slopes, narrow peaks as an instrument's body has, and at times a cut of the bass.
+    """
     size = scipy.fft.next_fast_len(len(audio), real=True)
-    knots = np.geomspace(40, RATE / 2, 9)
-    gains = 10 ** (random.normal(0, spread_db, len(knots)) / 20)
+    knots = np.geomspace(40, RATE / 2, 65)
+    decibels = np.interp(range(65), range(0, 65, 8), random.normal(0, spread_db, 9))
+    decibels += random.normal(0, spread_db * random.random(), len(knots))
+    lowest_hz = random.uniform(100, 450) * (random.random() < 0.3)
+    gains = 10 ** (decibels / 20) / np.hypot(1, (lowest_hz / knots) ** 2)
     curve = np.interp(scipy.fft.rfftfreq(size, 1 / RATE), knots, gains).astype(np.float32)
     changed = scipy.fft.irfft(scipy.fft.rfft(audio, size) * curve, size)[: len(audio)]
     return changed * (audio.std() / (changed.std() + 1e-12))
+
+
+def distorted(audio: np.ndarray, random: Generator) -> np.ndarray:
+    """Clip audio at unit level softly, which also evens out its loudness."""
+    drive = np.float32(np.exp(random.uniform(-1, 1.2)))
+    return np.tanh(drive * audio) / min(1, drive)
 
 
 def part_of(frames: int, samples: int, random: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +99,10 @@ def with_a_quiet_part(audio: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def room_tone(noise: np.ndarray, random: Generator) -> np.ndarray:
-    """Return the sound of a pause: this noise, and at times the hum of the mains."""
+    """Return the sound of a pause: this noise, and at times the hum or buzz of the mains."""
     if random.random() > HUM_SHARE:
         return noise
-    phases = 2 * np.pi * random.choice([50, 60]) / RATE * np.arange(len(noise), dtype=np.float32)
-    gains = 10 ** (random.normal(-3 * np.arange(5), 10) / 20)
-    hum = sum(each * np.sin(number * phases) for number, each in enumerate(gains, 1))
-    return at_unit_level(noise * gain(random.uniform(-40, 0)) + at_unit_level(np.array(hum)))
+    hz = random.choice([50, 60, 100, 120]) * random.normal(1, 0.001)
+    period = Timbre(random).period(hz, random.choice([3, 8, 60]), random)
+    hum = period[(np.arange(len(noise)) * (hz / RATE * len(period))).astype(int) % len(period)]
+    return at_unit_level(noise * gain(random.uniform(-70, 0)) + hum)

@@ -25,7 +25,6 @@ from dcrf_bench.tasks.f0.variation import (
     coloured,
     gain,
     in_a_room,
-    part_of,
     room_tone,
     with_a_quiet_part,
 )
@@ -34,6 +33,10 @@ from dcrf_bench.tasks.task import SongFiles
 COLOUR_DB = 4
 NOISE_DB = -80, -15  # against one voice
 LONGEST_ROOM_SECONDS = 1.2
+REST_SECONDS = 0.4, 20
+APART_SHARE = (
+    0.08  # of the segments, whose voices come from different bars and so form any interval
+)
 
 
 def load(settings: EnsembleSettings, songs: SongFiles, device: torch.device) -> "EnsembleData":
@@ -77,27 +80,48 @@ class EnsembleData(RemixedData):
         parts = np.sort(random.choice(len(takes), voices, replace=False))
         tracks = song.from_the_top([random.choice(takes[part]) for part in parts])
         shift = random.triangular(-1, 0, 1) * self.variety.shift_semitones
-        excerpt = Excerpt(song.audio.shape[1], self.frames, shift, random)
-        stems = np.array(
-            [coloured(excerpt.cut(song.audio[at]), COLOUR_DB, random) for at in tracks]
-        )
-        midi = np.array([excerpt.pitches(song.midi[at]) for at in tracks])
+        excerpts = [Excerpt(song.audio.shape[1], self.frames, shift, random) for _ in tracks]
+        if random.random() > APART_SHARE:
+            excerpts = excerpts[:1] * voices
+        cuts = [*zip(excerpts, tracks, strict=True)]
+        stems = np.array([coloured(it.cut(song.audio[at]), COLOUR_DB, random) for it, at in cuts])
+        midi = np.array([it.pitches(song.midi[at]) for it, at in cuts])
+        onsets = np.array([it.onsets(song.notes_of(at)) for it, at in cuts])
         if random.random() < self.variety.pauses:
-            _pause(stems, midi, random)
+            _rest(stems, midi, onsets, random)
         gains = [gain(each) for each in random.normal(0, self.variety.level_db, voices)]
-        audio = excerpt.play(gains @ stems)
+        audio = excerpts[0].play(gains @ stems)
         if random.random() < self.variety.rooms:
             audio = in_a_room(audio, LONGEST_ROOM_SECONDS, random)
         if random.random() < QUIET_SHARE:
             audio = with_a_quiet_part(audio, random)
         noise = self.noise[random.integers(len(self.noise) - len(audio)) :][: len(audio)]
         noise = coloured(room_tone(noise, random), 2 * COLOUR_DB, random)
-        return audio + gain(random.uniform(*NOISE_DB)) * noise, midi
+        order = by_height(midi)
+        labels = (np.take_along_axis(each, order, axis=0) for each in (midi, onsets))
+        return audio + gain(random.uniform(*NOISE_DB)) * noise, next(labels), next(labels)
 
 
-def _pause(stems: np.ndarray, midi: np.ndarray, random: Generator) -> None:
-    """Let some voices enter late, or end early."""
-    silenced = random.random(len(stems)) < random.choice([0.35, 1])
-    kept, fade = part_of(midi.shape[1], stems.shape[1], random)
-    stems[silenced] *= fade
-    midi[silenced] *= kept
+def by_height(midi: np.ndarray) -> np.ndarray:
+    """Order each frame's voices from the top, with those that rest just before the lowest.
+
+    Which voice has a pitch cannot be heard in a moment, so the network is not asked for it.
+    """
+    lowest = np.where(midi > 0, midi, np.inf).argmin(axis=0) == np.arange(len(midi))[:, None]
+    return np.argsort(np.where(lowest & ((midi > 0).sum(axis=0) > 1), 1, -midi), 0, kind="stable")
+
+
+def _rest(stems: np.ndarray, midi: np.ndarray, onsets: np.ndarray, random: Generator) -> None:
+    """Silence some voices, or all, for anything from a note to the whole segment."""
+    frames, groups = midi.shape[1], np.flatnonzero(random.random(len(midi)) < 0.35)[:, None]
+    for voices in [np.arange(len(midi))] if random.random() < 0.1 else groups:
+        length = FRAME_RATE * np.exp(random.uniform(*np.log(REST_SECONDS)))
+        edges = random.uniform(-length, frames) + np.array([0, length])
+        if random.random() < 0.5 and len(starts := np.flatnonzero(onsets[voices[0]] > 0.9)):
+            edges = np.array(
+                [starts[abs(starts - e).argmin()] - 1 if 0 < e < frames else e for e in edges]
+            )
+        outside = np.abs(np.arange(frames) - edges.mean()) - np.ptp(edges) / 2
+        fade = (0.5 + outside / 2).clip(0, 1)
+        stems[voices] *= np.interp(np.linspace(0, frames - 1, stems.shape[1]), range(frames), fade)
+        midi[voices] *= outside > 0

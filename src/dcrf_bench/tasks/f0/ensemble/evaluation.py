@@ -12,22 +12,35 @@ from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
 from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES, EnsembleCondition, EnsembleSettings
 from dcrf_bench.tasks.f0.ensemble.stems import Stems
 from dcrf_bench.tasks.f0.measures import TOLERANCE, multipitch, share
-from dcrf_bench.tasks.f0.scores import Predictions, Tested, evaluation_of, predict, timed_prediction
+from dcrf_bench.tasks.f0.scores import (
+    Clip,
+    Predictions,
+    Tested,
+    evaluation_of,
+    note_measures,
+    predict,
+    timed_prediction,
+)
 from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
 
 def measures(
-    midi: np.ndarray, tracks: PitchTracks, threshold: float, named: bool = True
+    clip: Clip, tracks: PitchTracks, threshold: float, named: bool = True
 ) -> dict[str, float]:
     """Return one clip's multi-pitch measures and, if the voices are `named`, their accuracies."""
-    found = tracks.sounding(threshold, 0)
+    midi, found = clip.midi, tracks.sounding(threshold, 0)
+    wanted, said = (np.count_nonzero(each, axis=0) for each in (midi, found))
+    resting = (wanted > 0) & (wanted < len(midi))
     right = np.abs(found - midi) < TOLERANCE if named else np.full(midi.shape, np.nan)
     of_pitches = multipitch(midi, found)
     return {
         "f_measure": of_pitches.pop("f_measure"),
         "voice_accuracy": share(right[midi > 0]),
         **of_pitches,
+        "resting_f_measure": multipitch(midi[:, resting], found[:, resting])["f_measure"],
+        "resting_too_many": share((said > wanted)[resting]),
+        **note_measures(clip, tracks, threshold),
         **{
             f"voice{at + 1}_accuracy": share(right[at, midi[at] > 0]) if at < len(midi) else np.nan
             for at in range(MOST_VOICES)

@@ -33,4 +33,5 @@ def cache(song: str, tracks: list[Recording], features: dict[str, Any], path: Pa
     order = sorted(dict.fromkeys(voices), key=height, reverse=True)
     places = np.array([order.index(voice) for voice in voices])
     levelled = (audio / audio.std(dtype=float)).astype(np.float16)
-    Stems(song, [track.name for track in tracks], places, levelled, midi).save(path)
+    notes = np.vstack([np.insert(each.note_rows, 0, at, 1) for at, each in enumerate(tracks)])
+    Stems(song, [track.name for track in tracks], places, levelled, midi, notes).save(path)

@@ -5,16 +5,21 @@ from torch import Tensor, nn
 
 from dcrf_bench.crf import DCRF, soft_viterbi
 from dcrf_bench.tasks.f0.ensemble.settings import FEWEST_VOICES, MOST_VOICES
+from dcrf_bench.tasks.f0.ensemble.voices import places_of_voices, without_echoes
 from dcrf_bench.tasks.f0.grid import STEPS, PitchRange
 from dcrf_bench.tasks.f0.layers import (
     Harmonics,
     Nearby,
+    Phrases,
     for_every_semitone,
     pointwise,
     strongest,
+    with_onsets,
 )
 from dcrf_bench.tasks.f0.network import NetworkTracker
+from dcrf_bench.tasks.f0.settings import TrackerSettings
 from dcrf_bench.tasks.f0.spectrum import views
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD
 from dcrf_bench.temporal.dcrf import with_rest
 
 RANGE = PitchRange(33, 93)  # A1 to A6
@@ -44,11 +49,13 @@ class Across(nn.Module):
 
 
 class VoiceFrontEnd(nn.Module):
-    def __init__(self, units: int) -> None:
+    def __init__(self, model: TrackerSettings) -> None:
         super().__init__()
+        units = model.units
         self.before = nn.Sequential(
             Harmonics(units, RANGE), Nearby(units, 1), Across(units), Nearby(units, 2)
         )
+        self.phrases = Phrases(units, model.phrase_units) if model.phrase_units else None
         self.count = nn.Parameter(torch.zeros(len(OUTPUTS), units, 1))
         self.scene = nn.Sequential(
             nn.Conv1d(units + 1, units, 3, padding=1),
@@ -58,20 +65,29 @@ class VoiceFrontEnd(nn.Module):
         self.after = nn.Sequential(Nearby(units, 4), Across(units), Nearby(units, 1))
         self.pitches = nn.Linear(units, len(OUTPUTS) * STEPS)
         self.rests = nn.Conv1d(2 * units, len(OUTPUTS), 1)
+        self.onsets = nn.Linear(units, 1) if model.onsets else None
         rise = torch.arange(1 - RANGE.pitches, RANGE.pitches)
         start = torch.where(rise.abs() < STEPS, UNISON, CROSSING * (rise > 0))
         self.order = DCRF(RANGE.pitches, toeplitz=True, initial=start)
 
     def forward(self, power: Tensor, voices: int) -> Tensor:
-        """Map `spectrum.powers` to (batch * voices, frames, states)."""
+        """Map `spectrum.powers` to (batch * voices, frames, states), with any onsets after them."""
         spectra, levels = views(power)
         hidden = self.before(spectra)
+        hidden = self.phrases(hidden, spectra) if self.phrases else hidden
         scene = self.scene(torch.cat([strongest(hidden), levels[:, None]], dim=1))
-        hidden = self.after((hidden + for_every_semitone(scene + self.count[voices - 1])).relu_())
+        hidden = self.after(
+            (hidden + for_every_semitone(scene + self.count[voices - 1].to(scene))).relu_()
+        )
         pitches = self.pitches(hidden.permute(0, 2, 3, 1)).unflatten(-1, (-1, STEPS))
         rests = self.rests(torch.cat([scene, strongest(hidden)], dim=1)).mT[..., None]
         scores = 2 * torch.cat([pitches.transpose(2, 3).flatten(3), rests], dim=-1)
-        return self._in_order(scores[:, :, OUTPUTS[voices]]).transpose(1, 2).flatten(0, 1)
+        scores = self._in_order(scores[:, :, OUTPUTS[voices]].float()).transpose(1, 2)
+        if self.onsets:
+            scores = with_onsets(
+                scores, 2 * self.onsets(hidden.permute(0, 2, 3, 1))[:, None, ..., 0]
+            )
+        return scores.flatten(0, 1)
 
     def _in_order(self, scores: Tensor) -> Tensor:
         """Run an exact chain from the top voice to the bottom, in each frame."""
@@ -82,3 +98,9 @@ class VoiceFrontEnd(nn.Module):
 class VoiceNetwork(NetworkTracker):
     built_in, context, outputs, pitch_range = VoiceFrontEnd, CONTEXT, OUTPUTS, RANGE
     voices = range(FEWEST_VOICES, MOST_VOICES + 1)
+
+    def in_voices(self, tracks: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        midi, voicing, *others = tracks
+        sounding = without_echoes(midi, voicing >= USUAL_THRESHOLD, others[0])
+        places = places_of_voices(midi, sounding)
+        return tuple(each.gather(0, places) for each in (midi, voicing * sounding, *others))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
-from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Share, one_of
+from dcrf_bench.settings.fields import Count, Name, Number, Settings, Share, one_of
 from dcrf_bench.settings.run import ConditionSettings
 from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, TrackerTestSettings
 
@@ -25,7 +25,7 @@ class RoomSettings(Settings):
     """The share of training batches that have fewer voices than the songs."""
     rooms: Share = 0.5
     """The share of training segments that are played in a room."""
-    pauses: Share = 0.1
+    pauses: Share = 0.45
     """The share in which some voices, or all, are silenced for a while."""
     shift_semitones: Semitones = 5.0
     """A segment is played up to this much higher or lower, and so faster or slower."""
@@ -40,6 +40,8 @@ class EnsembleCondition(ConditionSettings):
     """Mix only the tracks that have this in their names."""
     reverb_seconds: Annotated[Number, Field(ge=0, le=5)] = 0.0
     """Play the mixture in a room whose reverberation, as strong as the direct sound, lasts this."""
+    rest_seconds: Annotated[Number, Field(ge=0, le=60)] = 0.0
+    """Silence one voice for this long, then none, then two, then none, and so on."""
 
     @property
     def least_voices(self) -> int:
@@ -53,18 +55,10 @@ class EnsembleTestSettings(TrackerTestSettings):
     """The ways in which each run is tested, by name."""
 
 
-class NoteThresholds(Settings):
-    onset: Annotated[Positive, Field(lt=1)] = 0.5
-    """`basic_pitch`: the threshold at which a note begins."""
-    frame: Annotated[Positive, Field(lt=1)] = 0.3
-    """The threshold above which it goes on."""
-
-
 class EnsembleSettings(F0Settings):
     dataset: StemDatasetSettings = StemDatasetSettings()
     augmentation: RoomSettings = RoomSettings()
     evaluation: EnsembleTestSettings = EnsembleTestSettings()
-    thresholds: NoteThresholds = NoteThresholds()
 
     @property
     def least_voices(self) -> int:

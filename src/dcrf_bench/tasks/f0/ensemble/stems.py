@@ -14,6 +14,10 @@ class Stems(NamedTuple):
     voices: np.ndarray  # of each track, from 0 for the highest
     audio: np.ndarray  # float16 (tracks, samples), at their own levels, with a mean power of 1
     midi: np.ndarray  # (tracks, frames), and 0 in a rest
+    notes: np.ndarray  # a row for each known note: its track, start, end and pitch
+
+    def notes_of(self, track: int) -> np.ndarray:
+        return self.notes[self.notes[:, 0] == track, 1:]
 
     def takes(self, named: str = "") -> list[list[int]]:
         """Return each voice's tracks that have this in their names, if it has any."""
@@ -39,5 +43,5 @@ class Stems(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as song:
-            arrays = song["voices"], song["audio"], song["midi"]
+            arrays = song["voices"], song["audio"], song["midi"], song["notes"]
             return cls(str(song["song"]), song["names"].tolist(), *arrays)

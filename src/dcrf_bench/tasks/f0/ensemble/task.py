@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
-from dcrf_bench.tasks.f0.settings import network_rows, outside_row
+from dcrf_bench.tasks.f0.settings import NETWORK_KEYS, network_rows
 from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
@@ -17,17 +17,7 @@ else:
     )
 
 # Its front end has a CRF across the voices, which learns at the rate of transitions.
-NETWORK = SystemEntry("", f"{__package__}.network:VoiceNetwork", ("model.units", TRANSITION_RATE))
-OUTSIDE = {
-    "basic_pitch": outside_row(
-        "Basic Pitch",
-        f"{__package__}.basic_pitch:BasicPitchTracker",
-        "Basic Pitch 0.4.0 was trained on GuitarSet, iKala, MAESTRO, MedleyDB and Slakh. Its notes "
-        "are scored. It is not told the number of voices, names none, and has no unisons.",
-        reads=("thresholds",),
-        packages=("basic_pitch", "onnxruntime"),
-    ),
-}
+NETWORK = SystemEntry("", f"{__package__}.network:VoiceNetwork", (*NETWORK_KEYS, TRANSITION_RATE))
 
 
 def _columns(settings: EnsembleSettings, score: Values) -> Values:
@@ -38,7 +28,7 @@ def _columns(settings: EnsembleSettings, score: Values) -> Values:
 TASK = Task(
     name="ensemble",
     own_settings=EnsembleSettings,
-    systems=network_rows(NETWORK) | OUTSIDE,
+    systems=network_rows(NETWORK),
     roles=own_roles(NETWORK),
     measure=Measure("f_measure", "multi-pitch F"),
     features=features,

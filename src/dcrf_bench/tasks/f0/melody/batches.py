@@ -5,9 +5,10 @@ import torch
 from numpy.random import Generator
 
 from dcrf_bench.audio.effects import drums, pink_noise
-from dcrf_bench.audio.synthesis.timbres import improvise
+from dcrf_bench.audio.synthesis import tunes
+from dcrf_bench.audio.synthesis.sampler import Manner
 from dcrf_bench.tasks.f0.batches import RemixedData, Segment
-from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, WHOLE_RANGE
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, RATE, WHOLE_RANGE
 from dcrf_bench.tasks.f0.melody.clips import Clips
 from dcrf_bench.tasks.f0.melody.scoring import (
     mean_accuracy,
@@ -23,6 +24,7 @@ from dcrf_bench.tasks.f0.variation import (
     Excerpt,
     at_unit_level,
     coloured,
+    distorted,
     gain,
     in_a_room,
     part_of,
@@ -31,8 +33,10 @@ from dcrf_bench.tasks.f0.variation import (
 )
 from dcrf_bench.tasks.task import SongFiles
 
-USUAL_RANGE = 36, 80
-COLOUR_DB = 2
+USUAL_RANGE, BASS_RANGE = (45, 82), (28, 50)
+COLOUR_DB, LOUDER_DB = 3, 9
+MOST_VIBRATO = 1.6  # semitones to each side
+BASS_SHARE, SECOND_TUNE_SHARE = 0.08, 0.12  # of accompaniments: bass and drums; a tune in the band
 SOLO_INSTRUMENTS = 3  # times as often alone, or a low one is taken for the band's bass
 
 
@@ -50,6 +54,7 @@ class MelodyData(RemixedData):
         self.leads, self.backings = train
         self.variety, self.validation, self.device = settings.augmentation, validation, device
         self.frames = max(2, round(training.segment_seconds * FRAME_RATE))
+        self.answers = 1 + settings.model.singers
         fixed = np.random.default_rng(0)
         self.noise = at_unit_level(pink_noise(20 * RATE, RATE, fixed))
         self.drums = at_unit_level(drums(20 * RATE, RATE, fixed))
@@ -63,48 +68,62 @@ class MelodyData(RemixedData):
         return [self.segment(random) for _ in range(count)]
 
     def segment(self, random: Generator) -> Segment:
-        variety, mixed = self.variety, False
-        sir_db = random.uniform(*self.training.sir_db)
-        if made_up := random.random() < variety.instruments:
-            lead, midi = self._instrument(random)
-            sir_db = random.uniform(7, 25)  # or nothing would tell it from the band
+        variety, mixed, sung = self.variety, False, False
+        if random.random() < variety.instruments:
+            centre = random.uniform(*(WHOLE_RANGE if random.random() < 0.5 else USUAL_RANGE))
+            lead, midi, onsets = self._instrument(centre, random)
         else:
             clip = self.leads[random.integers(len(self.leads))]
-            (lead, excerpt), mixed = self._excerpt(clip.audio, random), clip.mixed
-            midi = excerpt.pitches(clip.midi)
+            (lead, excerpt), mixed, sung = self._excerpt(clip.audio, random), clip.mixed, clip.sung
+            midi, onsets = excerpt.pitches(clip.midi), excerpt.onsets(clip.notes)
+        height = midi.sum() / max(1, np.count_nonzero(midi))
+        if random.random() < variety.distortion:
+            lead = distorted(lead, random)
         if random.random() < variety.pauses and not mixed:
             kept, fade = part_of(self.frames, len(lead), random)
-            sounds = random.random() < 0.6
+            sounds = random.random() < 0.5
             lead, midi = lead * fade * sounds, midi * kept * sounds
         if random.random() < variety.rooms:
-            lead = in_a_room(lead, 1, random)
-        if mixed or random.random() < variety.alone * (SOLO_INSTRUMENTS if made_up else 1):
-            other, sir_db = (
-                room_tone(self._excerpt(self.noise, random)[0], random),
-                random.uniform(25, 90),
-            )
+            lead = in_a_room(lead, 1.5, random)
+        if mixed or random.random() < variety.alone * (1 if sung else SOLO_INSTRUMENTS):
+            other = room_tone(self._excerpt(self.noise, random)[0], random)
+            sir_db = random.uniform(20, 80)
         else:
-            other = self._accompaniment(made_up, random)
+            other, sir_db = self._accompaniment(sung, height, random)
         lead, other = (coloured(each, COLOUR_DB, random) for each in (lead, other))
         audio = lead + gain(-sir_db) * other
         if random.random() < QUIET_SHARE:
             audio = with_a_quiet_part(audio, random)
-        return audio, midi[None]
+        labels = np.array([midi, midi * sung][: self.answers])
+        return audio, labels, np.broadcast_to(onsets, labels.shape)
 
-    def _instrument(self, random: Generator) -> Segment:
-        centre = random.uniform(*(WHOLE_RANGE if random.random() < 0.5 else USUAL_RANGE))
-        audio, pitches = improvise((self.frames - 1) * HOP + 1, RATE, centre, WHOLE_RANGE, random)
-        return at_unit_level(audio[:-1]), pitches[::HOP]
+    def _instrument(self, centre: float, random: Generator) -> Segment:
+        """Return a made-up instrument's audio, with its pitches and onsets as one row each."""
+        seconds, whole = self.frames / FRAME_RATE, Excerpt(0, self.frames, 0, random)
+        notes = tunes.invent(seconds, centre, WHOLE_RANGE, random)
+        line = tunes.shape(notes, seconds, Manner(MOST_VIBRATO, random, soloist=True), random)
+        audio = at_unit_level(tunes.play_made_up(line, notes, whole.samples, RATE, random))
+        midi = (line.midi * line.sounding)[:: round(1 / FRAME_RATE / tunes.STEP_SECONDS)]
+        return audio, midi[: self.frames], whole.onsets(np.array(notes))
 
-    def _accompaniment(self, of_an_instrument: bool, random: Generator) -> np.ndarray:
-        draw = random.random()
-        if of_an_instrument and draw > 0.5:
-            return self._instrument(random)[0]
-        if draw < self.variety.noise or not self.backings:
+    def _accompaniment(
+        self, sung: bool, height: float, random: Generator
+    ) -> tuple[np.ndarray, float]:
+        """Return what a lead of this mean pitch is mixed with, and how far above that it lies."""
+        sir_db, draw = random.uniform(*self.training.sir_db), random.random()
+        if draw < BASS_SHARE * (1 if sung else 3) and height > BASS_RANGE[1]:
+            bass = self._instrument(random.uniform(*BASS_RANGE), random)[0]
+            drums = self._excerpt(self.drums, random)[0] * gain(random.normal(0, 4))
+            return at_unit_level(bass + drums), sir_db
+        if random.random() < self.variety.noise or not self.backings:
             source = self.noise if random.random() < 0.5 else self.drums
-        else:
-            source = self.backings[random.integers(len(self.backings))]
-        return self._excerpt(source, random)[0]
+            return self._excerpt(source, random)[0], sir_db
+        other = self._excerpt(self.backings[random.integers(len(self.backings))], random)[0]
+        if random.random() < SECOND_TUNE_SHARE:
+            tune = self._instrument(random.uniform(*USUAL_RANGE), random)[0]
+            other = at_unit_level(other + tune * gain(random.uniform(-12, 0)))
+        # Only its level tells an instrument from those of the band.
+        return other, sir_db if sung and random.random() > 0.1 else sir_db + LOUDER_DB
 
     def _excerpt(self, audio: np.ndarray, random: Generator) -> tuple[np.ndarray, Excerpt]:
         shift = random.triangular(-1, 0, 1) * self.variety.shift_semitones

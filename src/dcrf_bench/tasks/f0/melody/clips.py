@@ -16,6 +16,8 @@ class Lead(NamedTuple):
     midi: np.ndarray  # its pitch in each frame, and 0 in a rest
     mixed: bool  # it has its accompaniment in it already
     backing: np.ndarray | None  # the one that it was recorded with
+    notes: np.ndarray = np.zeros((0, 3))  # the start, end and pitch of each, if they are known
+    sung: bool = True
 
 
 class Clips(NamedTuple):
@@ -28,6 +30,7 @@ class Clips(NamedTuple):
         arrays = {f"backing{place}": backing for place, backing in enumerate(self.backings)}
         for place, lead in enumerate(self.leads):
             arrays |= {f"audio{place}": lead.audio, f"midi{place}": lead.midi}
+            arrays |= {f"notes{place}": lead.notes, f"sung{place}": np.array(lead.sung)}
         arrays |= {
             "names": np.array([(lead.song, lead.name) for lead in self.leads], str),
             "mixed": np.array([lead.mixed for lead in self.leads], bool),
@@ -49,6 +52,7 @@ class Clips(NamedTuple):
                 for place, ((title, name), mixed, partner) in enumerate(rows):
                     own = backings[partner] if partner >= 0 else None
                     audio, midi = song[f"audio{place}"], song[f"midi{place}"]
-                    clips.leads.append(Lead(title, name, audio, midi, mixed, own))
+                    notes, sung = song[f"notes{place}"], bool(song[f"sung{place}"])
+                    clips.leads.append(Lead(title, name, audio, midi, mixed, own, notes, sung))
             clips.backings.extend(backings)
         return clips

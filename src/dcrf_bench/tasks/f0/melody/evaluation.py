@@ -17,13 +17,23 @@ from dcrf_bench.tasks.f0.melody.scoring import (
     with_leads,
 )
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
-from dcrf_bench.tasks.f0.scores import Mixtures, Tested, evaluation_of, predict, timed_prediction
+from dcrf_bench.tasks.f0.scores import (
+    Clip,
+    Mixtures,
+    Tested,
+    evaluation_of,
+    note_measures,
+    predict,
+    timed_prediction,
+)
 from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
 
-def measures(midi: np.ndarray, tracks: PitchTracks, threshold: float) -> dict[str, float]:
-    return melody(midi, tracks.midi, tracks.voicing >= threshold)
+def measures(clip: Clip, tracks: PitchTracks, threshold: float) -> dict[str, float]:
+    return melody(clip.midi, tracks.midi, tracks.voicing >= threshold) | note_measures(
+        clip, tracks, threshold
+    )
 
 
 def evaluate(
@@ -48,7 +58,7 @@ def evaluate(
     tested = [Tested("validation", "validation", found, usual := threshold_for(system, found))]
     for name in tests:
         condition = settings.evaluation.conditions[name]
-        system.decoder = condition.decoder
+        system.decoder, system.lead = condition.decoder, condition.lead
         if found := predict(system, mixtures_in(name), device):
             alike = predict(
                 system, mixtures(held_out, condition) if system.tunes_threshold else [], device

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import soxr
 
-from dcrf_bench.datasets.tracks import BACKING, MIX, Recording, check_recordings
+from dcrf_bench.datasets.tracks import BACKING, INSTRUMENT, MIX, Recording, check_recordings
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
 from dcrf_bench.tasks.f0.melody.clips import Clips, Lead
 from dcrf_bench.tasks.f0.variation import at_unit_level
@@ -25,5 +25,6 @@ def cache(song: str, tracks: list[Recording], features: dict[str, Any], path: Pa
             following = min(voices[:place].count(BACKING), len(backings) - 1)
             backing = backings[following] if backings else None
             midi = track.notes.exactly_at(np.arange(1 + len(wave) // HOP) / FRAME_RATE)
-            leads.append(Lead(song, track.name, wave, midi, voice == MIX, backing))
+            facts = voice == MIX, backing, track.note_rows, voice != INSTRUMENT
+            leads.append(Lead(song, track.name, wave, midi, *facts))
     Clips(leads, backings).save(path)

@@ -28,7 +28,7 @@ def with_leads(paths: Iterable[Path], split: str) -> Clips:
 def mixtures(clips: Clips, condition: MelodyCondition) -> Mixtures:
     """Yield those that can be made: nothing is added to a ready mix, and a band needs backing."""
     for lead in clips.leads:
-        clip = Clip(lead.song, lead.name, lead.midi[None])
+        clip = Clip(lead.song, lead.name, lead.midi[None], lead.notes)
         whole = lead.mixed or lead.backing is None
         if condition.over == "nothing" or (condition.over == "own" and whole):
             yield clip, lead.audio

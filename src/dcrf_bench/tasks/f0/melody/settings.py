@@ -12,8 +12,11 @@ from dcrf_bench.tasks.f0.settings import (
     F0Settings,
     RemixLoopSettings,
     Semitones,
+    TrackerSettings,
     TrackerTestSettings,
 )
+
+LEADS: tuple[str, ...] = "any", "voice"
 
 
 class LeadDatasetSettings(KnownDatasetSettings):
@@ -22,6 +25,11 @@ class LeadDatasetSettings(KnownDatasetSettings):
     root: str | None = None
     """Its folder or manifest. Unset: `MIR1K_PATH`, or that dataset's variable."""
     labels: Literal["hertz"] = "hertz"  # type: ignore[assignment]
+
+
+class LeadSettings(TrackerSettings):
+    singers: bool = False
+    """It also learns a second answer, which follows only singers and serves `--lead voice`."""
 
 
 class RemixingSettings(RemixLoopSettings):
@@ -34,15 +42,17 @@ class RemixingSettings(RemixLoopSettings):
 
 
 class VarietySettings(Settings):
-    instruments: Share = 0.2
+    instruments: Share = 0.17
     """The share of training segments whose lead is a rendered instrument, from C1 to C8."""
-    alone: Share = 0.15
+    alone: Share = 0.13
     """The share with no accompaniment. For instruments it is three times this."""
-    noise: Share = 0.15
+    noise: Share = 0.08
     """The share whose accompaniment is pink noise or drums."""
-    pauses: Share = 0.12
+    pauses: Share = 0.16
     """The share whose lead is silenced, for a while or throughout."""
-    rooms: Share = 0.15
+    distortion: Share = 0.12
+    """The share whose lead is distorted."""
+    rooms: Share = 0.3
     """The share whose lead is played in a room."""
     shift_semitones: Semitones = 4.0
     """Recordings are played up to this much higher or lower, and so faster or slower."""
@@ -54,6 +64,8 @@ class MelodyCondition(ConditionSettings):
     `own` adds only a lead's own backing, and is the default for a test set or a `root`."""
     sir_db: Decibels = 0.0
     """How far the energy of the whole lead lies above that."""
+    lead: Literal["any", "voice"] = "any"
+    """With `voice`, a model that has `model.singers` follows only a singer. Others have one answer."""
 
     @model_validator(mode="before")
     @classmethod
@@ -101,6 +113,7 @@ class OutsideSettings(Settings):
 
 class MelodySettings(F0Settings):
     dataset: LeadDatasetSettings = LeadDatasetSettings()
+    model: LeadSettings = LeadSettings()
     training: RemixingSettings = RemixingSettings()
     augmentation: VarietySettings = VarietySettings()
     evaluation: MelodyTestSettings = MelodyTestSettings()

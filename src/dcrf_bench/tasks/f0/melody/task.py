@@ -6,7 +6,7 @@ from dcrf_bench.common.lazy import on_first_use
 from dcrf_bench.settings.run import START_FROM
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from dcrf_bench.tasks.f0.melody.settings import MelodySettings
-from dcrf_bench.tasks.f0.settings import network_rows, outside_row
+from dcrf_bench.tasks.f0.settings import NETWORK_KEYS, network_rows, outside_row
 from dcrf_bench.tasks.task import Task, Values
 from dcrf_bench.temporal.catalogue import TRANSITION_RATE, own_roles
 
@@ -17,7 +17,7 @@ else:
         __package__, "batches evaluation features illustrations report"
     )
 
-NETWORK = SystemEntry("", f"{__package__}.network:LeadNetwork", ("model.units",))
+NETWORK = SystemEntry("", f"{__package__}.network:LeadNetwork", (*NETWORK_KEYS, "model.singers"))
 AUDIO = SystemEntry("", "dcrf_bench.tasks.f0.network:AudioModel", (TRANSITION_RATE, START_FROM))
 OUTSIDE = {
     "swiftf0": outside_row(

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 import scipy.io.wavfile
+from torch import Tensor
 
-from dcrf_bench.tasks.f0.ensemble.settings import EnsembleSettings
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
-from dcrf_bench.tasks.f0.tracker import OutsideTracker
+from dcrf_bench.tasks.f0.settings import F0Settings
+from dcrf_bench.tasks.f0.tracker import OutsideTracker, PitchTracks
 
 
 class BasicPitchTracker(OutsideTracker):
-    settings: EnsembleSettings
+    settings: F0Settings
     tunes_threshold, names_voices = False, False
 
     @cached_property
@@ -40,14 +41,20 @@ class BasicPitchTracker(OutsideTracker):
     def size(self) -> int:
         return 16_782  # as its paper states it
 
-    def track(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, audio: Tensor, voices: int = 1) -> PitchTracks:
+        """Give all its notes. Of a melody's frames, each has the loudest note that sounds in it."""
+        samples = self.mono(audio)
+        notes, times = self.transcribe(samples), np.arange(1 + len(samples) // HOP) / FRAME_RATE
+        roll = np.zeros((128, len(times)), np.float32)
+        for start, end, pitch, _ in notes[np.argsort(notes[:, 3])]:
+            roll[int(pitch) * (voices > 1), (start <= times) & (times < end)] = pitch
+        midi = -np.sort(-roll, axis=0)[: max(1, np.count_nonzero(roll, axis=0).max())]
+        return PitchTracks(midi, (midi > 0).astype(np.float32), notes=notes[:, :3])
+
+    def transcribe(self, samples: np.ndarray) -> np.ndarray:
+        """Return a row for each note: its start, end, pitch and loudness."""
         (predict, model), thresholds = self.package, self.settings.thresholds
         with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
             scipy.io.wavfile.write(path := Path(folder, "clip.wav"), RATE, samples)
             notes = predict(path, model, thresholds.onset, thresholds.frame)[2]
-        times = np.arange(1 + len(samples) // HOP) / FRAME_RATE
-        roll = np.zeros((128, len(times)), np.float32)
-        for start, end, pitch, *_ in notes:
-            roll[pitch, (start <= times) & (times < end)] = pitch
-        midi = -np.sort(-roll, axis=0)[: max(1, np.count_nonzero(roll, axis=0).max())]
-        return midi, (midi > 0).astype(np.float32)
+        return np.array([note[:4] for note in notes], float).reshape(-1, 4)

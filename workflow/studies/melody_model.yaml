@@ -1,0 +1,36 @@
+# The melody model that ships. Its card, src/dcrf_bench/prediction/shipped/melody.md, has the command.
+
+task: melody
+study: melody_model
+dataset: {name: songs}
+split:
+  validation: [ariel, fdps]
+  test: [stool, titon, yifen]
+seeds: 1
+
+model: {temporal: dcrf, objective: both, phrase_units: 48, singers: true}
+training:
+  epochs: 170
+  validate_every: 17
+  segment_seconds: 3
+  sir_db: [-8, 8]
+  optimizer: muon
+  lr: 0.006
+  bfloat16: true
+
+evaluation:
+  conditions:
+    band0: {title: 0 dB}
+    voice0: {title: "0 dB, --lead voice", lead: voice}
+    alone: {title: Alone, over: nothing}
+    mirex05: {title: MIREX05, dataset: mirex05}
+    voice_mirex05: {title: "MIREX05, --lead voice", dataset: mirex05, lead: voice}
+    solos: {title: Bach10 solos, dataset: bach10, songs: all, over: nothing}
+
+enabled: [shipped]
+
+experiments:
+  shipped:
+    title: The model that ships, and outside trackers
+    question: How good is the model that comes with the package?
+    grid: {model.temporal: [dcrf, swiftf0, basic_pitch]}
