@@ -113,7 +113,9 @@ def _predict_options(predict: argparse.ArgumentParser) -> None:
     add = predict.add_argument
     add("audio", nargs="+", help="recordings, videos, or folders of them; - is standard input")
     add("-o", "--output", help="a .csv, .mid or .txt file, or a folder; - is standard output")
-    add("--voices", type=int, help="follow each of 2, 3 or 4 voices; default: the melody")
+    voices = "follow up to 2, 3 or 4 voices, or `auto` to count them; default: the melody"
+    add("--voices", type=lambda text: int(text) if text.isdecimal() else text, help=voices)
+    add("--lead", choices=("any", "voice"), default="any", help="`voice` follows only a singer")
     add("--notes", action="store_true", help="a row for each note, not for each 20 ms")
     add("--guesses", action="store_true", help="in a rest, give the best guess as negative hertz")
     add("--tuning", type=float, metavar="HZ", help="A4, such as 415; default: the recording's own")

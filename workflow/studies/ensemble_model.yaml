@@ -8,14 +8,14 @@ split:
   test: [bwv259, bwv263, bwv267]
 seeds: 1
 
-model: {temporal: none_viterbi, phrase_units: 48}
+model: {temporal: none_viterbi}
 band: {cost_per_state: 0.7, leap_cost: 12, rest_cost: 7, sounding_bonus: 0.4}
 training:
   epochs: 170
   validate_every: 17
   segment_seconds: 3
   optimizer: muon
-  lr: 0.006
+  lr: 0.003
   bfloat16: true
 
 evaluation:

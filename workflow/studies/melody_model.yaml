@@ -8,14 +8,14 @@ split:
   test: [stool, titon, yifen]
 seeds: 1
 
-model: {temporal: dcrf, objective: both, phrase_units: 48, singers: true}
+model: {temporal: dcrf, objective: both}
 training:
-  epochs: 170
-  validate_every: 17
+  epochs: 160
+  validate_every: 16
   segment_seconds: 3
   sir_db: [-8, 8]
   optimizer: muon
-  lr: 0.006
+  lr: 0.004
   bfloat16: true
 
 evaluation:

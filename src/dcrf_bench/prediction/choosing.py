@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import chdir, nullcontext
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,6 +32,20 @@ class Chosen(NamedTuple):
         if voices not in (known := self.system.voices):
             several = f"{known[0]} to {known[-1]} voices; give --voices"
             raise InputError(f"{self.name} follows {several if known[1:] else 'only one voice'}")
+
+    def for_lead(self, lead: str) -> "Chosen":
+        """Return it with its answer for this kind of lead. Other callers share the system."""
+        if lead == "any":
+            return self
+        if lead != "voice":
+            raise InputError(f"the lead is `any` or `voice` (got {lead!r})")
+        if self.system.voices[0] > 1:
+            raise InputError("--lead voice is for a melody, and does not go with --voices")
+        if lead not in getattr(self.system, "leads", ()):
+            raise InputError(f"{self.name} cannot tell a singer: that needs `model.singers: true`")
+        system = copy(self.system)
+        system.lead = lead
+        return self._replace(system=system)
 
 
 def choose(

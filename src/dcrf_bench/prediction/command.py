@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from tqdm import tqdm
 
 from dcrf_bench.audio.reading import StandardInput, read_arriving
@@ -51,9 +52,14 @@ def run(given: argparse.Namespace) -> None:
     outputs = Outputs(sound := Sound(audio), *paths, given.force, ending=ending)
     table = _predictor(given).predict(sound, outputs)
     model = table.attrs["run"] if given.study or given.model else f"the {table.attrs['run']} model"
-    tuning = f"Notes are named by A4 = {table.attrs['tuning']:g} Hz"
     written = " and ".join(str(path) for path in paths if path)
-    tell(f"Wrote {written}, with {model}. {tuning}", *paths)
+    tell(f"Wrote {written}, with {model}. {_findings(table, given)}", *paths)
+
+
+def _findings(table: pd.DataFrame, given: argparse.Namespace) -> str:
+    voices = table.attrs.get("voices")
+    counted = f"It has {voices} voice{'s' * (voices != 1)}. " * (given.voices == "auto")
+    return f"{counted}Notes are named by A4 = {table.attrs['tuning']:g} Hz"
 
 
 def _live(given: argparse.Namespace, audio: Path | StandardInput, path: Path, ending: str) -> None:
@@ -98,7 +104,7 @@ def _ended_by_signals(descriptor: int) -> Iterator[None]:
 
 
 def _predictor(given: argparse.Namespace) -> Predictor:
-    options = given.voices, given.notes, given.guesses, given.tuning
+    options = given.voices, given.lead, given.notes, given.guesses, given.tuning
     return Predictor(given.study, given.model, given.source, *options)
 
 
@@ -127,7 +133,7 @@ def _many(given: argparse.Namespace, folders: tuple[Path | None, ...]) -> None:
             table = predictor.predict(sound, outputs)
             for file in files:
                 file.mark_finished(recipe)
-            tqdm.write(f"{path}: A4 = {table.attrs['tuning']:g} Hz")
+            tqdm.write(f"{path}: {_findings(table, given)}")
         except (InputError, OSError) as error:
             failed += 1
             cause = error if str(path) in str(error) else f"{path}: {error}"

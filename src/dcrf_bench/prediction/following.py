@@ -1,24 +1,19 @@
 """Following each voice's pitch through a whole recording, at any level."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch.nn import functional
 
+from dcrf_bench.datasets.labels import midi_to_hz
 from dcrf_bench.prediction.sound import Sound, as_mono
-from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
+from dcrf_bench.tasks.f0.grid import HOP, RATE
 from dcrf_bench.tasks.f0.network import NetworkTracker
-from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
+from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, PitchTracks, Tracker
 
-QUIET_DB = 15  # a passage this far below the music beside it would be taken for its background
-QUIET_FRAMES = FRAME_RATE + 1  # the shortest such passage; a breath is shorter
-BESIDE_FRAMES = 10 * FRAME_RATE + 1  # to both sides, a little more than a model remembers
-CLICK_FRAMES = 7
-ECHO_DB = 6  # above its usual level, the start of a passage is still the echo of what came before
-HUM_PITCH, HUM_DB = 35.5, 25  # under C2, and this far below the loudest
+WINDOW, PARTIALS = 1024, 8  # the samples and the partials that a voice's level is taken from
+VOICE_SHARE = 0.25  # of the sounding frames, in which so many voices must sound at once to count
 
 
 class Pitches(NamedTuple):
@@ -27,29 +22,38 @@ class Pitches(NamedTuple):
     midi: np.ndarray
     confidence: np.ndarray
     guesses: np.ndarray  # the pitch also in a rest, but not in digital silence
+    onsets: np.ndarray  # the probability that a note starts; NaN if the model has none
+    decibels: np.ndarray  # each voice's own level; NaN unless it was asked for
+
+    @classmethod
+    def of(cls, tracks: PitchTracks, signal: np.ndarray) -> Self:
+        """Blank the rests, and the frames with no `signal`."""
+        confidence = tracks.voicing if tracks.confidence is None else tracks.confidence
+        sounding = np.where(tracks.voicing >= USUAL_THRESHOLD, [tracks.midi, confidence], np.nan)
+        unknown = np.full(tracks.midi.shape, np.nan)
+        heard = np.where(signal, [*sounding, tracks.midi], np.nan).astype(float)
+        return cls(*heard, unknown if tracks.onsets is None else tracks.onsets, unknown)
+
+    def count_voices(self) -> int:
+        """Return the most voices that often sound at once. An overtone is taken for one briefly."""
+        counts = np.isfinite(self.midi).sum(axis=0)
+        return int(np.quantile(counts[counts > 0], 1 - VOICE_SHARE)) if counts.any() else 1
 
 
 @torch.no_grad()
-def follow(sound: Sound, system: Tracker, voices: int) -> Pitches:
-    """Find each voice's pitch in every frame. Quiet passages are predicted again on their own."""
+def follow(sound: Sound, system: Tracker, voices: int, levels: bool = False) -> Pitches:
+    """Find each voice's pitch in every frame, and with `levels` how loud it is."""
     pieces = []
     for audio, kept, _ in sound.windows(RATE, HOP):
-        found = _pitches(audio, system, voices)
-        for passage in _quiet_passages(audio):
-            alone = audio[:, passage.start * HOP : passage.stop * HOP - 1]
-            found[..., passage] = _pitches(alone, system, voices)
-        found[:2, _is_hum(audio, found[0])] = np.nan
-        pieces.append(found[..., kept])
-    return Pitches(*np.concatenate(pieces, axis=-1).astype(float))
-
-
-def _pitches(audio: np.ndarray, system: Tracker, voices: int) -> np.ndarray:
-    audio = audio / (np.abs(audio).max() or 1)  # so that no power leaves the range of float32
-    heard = audio if isinstance(system, NetworkTracker) else as_mono(audio)[None]
-    lines = system.predict(torch.from_numpy(heard), voices)
-    confidence = lines.voicing if lines.confidence is None else lines.confidence
-    sounding = np.where(lines.voicing >= USUAL_THRESHOLD, [lines.midi, confidence], np.nan)
-    return np.where(has_signal(torch.from_numpy(audio)), [*sounding, lines.midi], np.nan)
+        peak = np.abs(audio).max() or 1
+        audio = audio / peak  # so that no power leaves the range of float32
+        heard = audio if isinstance(system, NetworkTracker) else as_mono(audio)[None]
+        tracks = system.predict(torch.from_numpy(heard), voices)
+        found = Pitches.of(tracks, has_signal(torch.from_numpy(audio)).numpy())
+        if levels:
+            found = found._replace(decibels=_levels(audio, tracks.midi) + 20 * np.log10(peak))
+        pieces.append(np.array(found)[..., kept])
+    return Pitches(*np.concatenate(pieces, axis=-1))
 
 
 def has_signal(audio: torch.Tensor) -> torch.Tensor:
@@ -58,31 +62,15 @@ def has_signal(audio: torch.Tensor) -> torch.Tensor:
     return changes.unfold(0, HOP, HOP).amax(dim=1) > 0
 
 
-def _quiet_passages(audio: np.ndarray) -> Iterator[slice]:
-    """Yield the frames of each quiet passage of (channels, samples)."""
-    if len(level := _levels(audio)) < QUIET_FRAMES:
-        return
-    bridged = _around(_around(level, QUIET_FRAMES).max(axis=1), QUIET_FRAMES).min(axis=1)
-    loudest = _around(_around(level, CLICK_FRAMES).min(axis=1), BESIDE_FRAMES).max(axis=1)
-    edges = np.flatnonzero(np.diff(bridged < loudest - QUIET_DB, prepend=False, append=False))
-    for first, stop in edges.reshape(-1, 2).tolist():
-        usual = np.quantile(bridged[first:stop], 0.5)
-        first += int(np.argmax(bridged[first:stop] <= usual + ECHO_DB))
-        if stop - first >= QUIET_FRAMES // 2:
-            yield slice(first, stop)
-
-
-def _is_hum(audio: np.ndarray, midi: np.ndarray) -> np.ndarray:
-    """Tell for each pitch whether it is faint, and as low as the mains or a room's rumble."""
-    level = _levels(np.pad(audio, ((0, 0), (0, HOP))))
-    return (midi < HUM_PITCH) & (level < _around(level, CLICK_FRAMES).min(axis=1).max() - HUM_DB)
-
-
-def _levels(audio: np.ndarray) -> np.ndarray:
-    frames = audio.shape[1] // HOP
-    power = audio[:, : frames * HOP].reshape(len(audio), frames, HOP).var(axis=2).sum(axis=0)
-    return 10 * np.log10(power + 1e-20)
-
-
-def _around(values: np.ndarray, size: int) -> np.ndarray:
-    return sliding_window_view(np.pad(values, size // 2, mode="edge"), size)
+def _levels(audio: np.ndarray, midi: np.ndarray) -> np.ndarray:
+    """Return the power of each pitch's first partials in dB, so that other voices count little."""
+    frames = functional.pad(torch.from_numpy(audio), (WINDOW // 2, WINDOW // 2))
+    power = sum(
+        torch.fft.rfft(channel * torch.hann_window(WINDOW)).abs().square()
+        for channel in frames.unfold(1, WINDOW, HOP)
+    )
+    lobes = functional.pad(functional.avg_pool1d(power, 3, 1, 1), (0, 1)).numpy()
+    numbers = np.arange(1, PARTIALS + 1)
+    bins = np.rint(midi_to_hz(midi)[..., None] * numbers * WINDOW / RATE)
+    own = lobes[np.arange(len(lobes))[:, None], bins.clip(0, WINDOW // 2 + 1).astype(int)]
+    return 10 * np.log10(own @ (1 / numbers) + 1e-20)  # the high ones are the most shared

@@ -16,15 +16,15 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.crf import Stream
 from dcrf_bench.prediction.following import Pitches, has_signal
 from dcrf_bench.prediction.sound import joined
-from dcrf_bench.tasks.f0 import spectrum
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP
 from dcrf_bench.tasks.f0.network import NetworkTracker
 from dcrf_bench.tasks.f0.states import read_tracks
-from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD
+from dcrf_bench.tasks.f0.tracker import PitchTracks
 
 USUAL_LAG, LEAST_LAG, MOST_LAG = 0.75, 0.3, 3.0  # seconds
 INPUT_FRAMES = 8  # what a block of input and the resampler may hold back, which is most at 8 kHz
 WINDOW_FRAMES = 6 * FRAME_RATE
+PAST_FRAMES = 15 * FRAME_RATE  # by which a resting voice is remembered
 LEAST_STEP = 5  # frames; each step costs a whole window
 
 
@@ -42,7 +42,7 @@ class Schedule(NamedTuple):
         frames = int(lag * FRAME_RATE + 1e-6) - INPUT_FRAMES
         step = max(LEAST_STEP, frames // 3)
         ahead = frames - (step - 1)  # of the last frame of a step; the first waits longest
-        return cls(step, ahead, min(WINDOW_FRAMES, system.context + spectrum.REACH + step + ahead))
+        return cls(step, ahead, min(WINDOW_FRAMES, system.margin + step + ahead))
 
 
 class _Window(NamedTuple):
@@ -89,6 +89,7 @@ class _Decoder:
     def __init__(self, system: NetworkTracker, voices: int) -> None:
         self.system, self.voices = system, voices
         self.stream: Stream | None = None
+        self.past: list[Tensor] = []  # the last pitches that were answered, before they had voices
 
     @torch.no_grad()
     def answer(self, audio: np.ndarray, due: slice) -> Pitches:
@@ -96,14 +97,23 @@ class _Decoder:
         samples = torch.from_numpy(np.ascontiguousarray(audio / (np.abs(audio).max() or 1)))
         inputs = self.system.inputs(samples[None], self.voices)
         if _is_streamed(self.system):
-            tracks = self._streamed(inputs, due)
+            scores = self.system.split(self.system.of_its_lead(inputs))[0]
+            tracks = self._in_voices(self._streamed(scores, due), due.stop - due.start)
         else:
             tracks = [values[:, due] for values in self.system.decode(inputs)]
-        midi, voicing, confidence = (values.numpy().astype(float) for values in tracks)
-        sounding = np.where(voicing >= USUAL_THRESHOLD, [midi, confidence], np.nan)
-        return Pitches(*np.where(has_signal(samples)[due], [*sounding, midi], np.nan))
+        found = PitchTracks(*(values.numpy() for values in tracks))
+        return Pitches.of(found, has_signal(samples)[due].numpy())
 
-    def _streamed(self, inputs: Tensor, due: slice) -> list[Tensor]:
+    def _in_voices(self, tracks: tuple[Tensor, ...], count: int) -> list[Tensor]:
+        """Give the first `count` frames to voices, in the light of those before and after."""
+        past = self.past or [each[:, :0] for each in tracks]
+        joined = tuple(torch.cat(pair, dim=1) for pair in zip(past, tracks, strict=True))
+        stop = past[0].shape[1] + count
+        self.past = [each[:, :stop][:, -PAST_FRAMES:] for each in joined]
+        return [each[:, stop - count : stop] for each in self.system.in_voices(joined)]
+
+    def _streamed(self, inputs: Tensor, due: slice) -> tuple[Tensor, ...]:
+        """Return the tracks from the first frame that is due to the window's end."""
         temporal, pitch_range = self.system.temporal, self.system.pitch_range
         chain, decoder = temporal.chain(inputs, None), temporal.chain_decoder(self.system.decoder)
         scores, best_path = chain.scores, decoder == "viterbi"
@@ -112,12 +122,12 @@ class _Decoder:
             scores = torch.cat([scores, chain.only(sounds).scores])
         if self.stream is None:
             self.stream = Stream(chain.transitions, 0, gamma=chain.gamma, best_path=best_path)
-        found = self.stream.peek(scores[:, due.start :])[:, : due.stop - due.start]
+        found = self.stream.peek(scores[:, due.start :])
         self.stream.push(scores[:, due])
         if not decoder:
-            return list(read_tracks(found, pitch_range))
+            return read_tracks(found, pitch_range)
         path, guesses = (found if best_path else found.argmax(dim=-1)).chunk(2)
-        return list(read_tracks(temporal(inputs)[:, due], pitch_range, path, guesses))
+        return read_tracks(temporal(inputs)[:, due.start :], pitch_range, path, guesses)
 
 
 def _is_streamed(system: NetworkTracker) -> bool:

@@ -15,12 +15,12 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.outputs import Output, head, refuse_other_formats, same_file
 from dcrf_bench.prediction.following import Pitches
 from dcrf_bench.prediction.sound import Sound, as_mono
-from dcrf_bench.prediction.tables import note_table, semitones_sharp
+from dcrf_bench.prediction.tables import note_table
 from dcrf_bench.tasks.f0.grid import HOP, RATE
+from dcrf_bench.tasks.f0.notes import semitones_sharp
 
 MIDI, TEXT, PICTURES = (".mid", ".midi"), (".txt", ".tsv"), (".png", ".pdf", ".svg")
 TICKS_PER_BEAT, TICKS_PER_SECOND = 480, 960  # at MIDI's usual tempo
-VELOCITY = 90
 TONE_LEVEL = 0.35  # the three partials of a tone must not clip
 _STARTS = b"time,pitch_class,name,confidence", b"time,voice,", b"start,end,", b"MThd", b"0.00"
 
@@ -112,7 +112,7 @@ def _as_midi(notes: pd.DataFrame, voices: int) -> bytes:
     for voice in range(1, voices + 1):
         track, now = file.add_track(f"Voice {voice}" if voices > 1 else "Melody"), 0
         for note in (notes[notes.voice == voice] if voices > 1 else notes).itertuples():
-            played = {"channel": voice - 1, "note": note.note, "velocity": VELOCITY}
+            played = {"channel": voice - 1, "note": note.note, "velocity": note.velocity}
             for kind, seconds in (("note_on", note.start), ("note_off", note.end)):
                 tick = round(seconds * TICKS_PER_SECOND)
                 track.append(mido.Message(kind, time=tick - now, **played))

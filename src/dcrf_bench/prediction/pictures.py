@@ -13,9 +13,10 @@ from dcrf_bench.audio.grid import FeatureSettings
 from dcrf_bench.common.figure_style import legend_below, octave_ticks, panels, themed
 from dcrf_bench.common.outputs import Output
 from dcrf_bench.prediction.sound import PICTURE_FRAMES, Sound
-from dcrf_bench.prediction.tables import NAMES, semitones_sharp
+from dcrf_bench.prediction.tables import NAMES
 from dcrf_bench.tasks.f0 import spectrum
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, STEPS
+from dcrf_bench.tasks.f0.notes import semitones_sharp
 
 VOICE_COLOURS, CLASS_COLOUR = ("#d55e00", "#0072b2", "#009e73", "#cc79a7"), "#00e5ff"
 DEPTH_DB = 55

@@ -16,8 +16,9 @@ from dcrf_bench.prediction.choosing import Chosen, shipped_model
 from dcrf_bench.prediction.following import follow
 from dcrf_bench.prediction.outputs import Outputs
 from dcrf_bench.prediction.sound import PICTURE_FRAMES, Sound, as_mono
-from dcrf_bench.prediction.tables import class_columns, semitones_sharp, tuning_of
+from dcrf_bench.prediction.tables import class_columns
 from dcrf_bench.tasks.f0.grid import FRAME_RATE
+from dcrf_bench.tasks.f0.notes import semitones_sharp, tuning_of
 from dcrf_bench.tasks.louder_voice.mixing import Batch, Mixture, mix
 from dcrf_bench.tasks.louder_voice.songs import SongFeatures
 from dcrf_bench.tasks.louder_voice.system import PitchClassSystem

@@ -22,6 +22,8 @@ _RENAMED = {
     r"(temporal\.)?(?=lstm\.|switch$)|temporal\.(?=output\.)": "temporal.module.",
     r"correction\.": "temporal.module.output.",
 }
+# What the trackers were before these settings came, and so are in a file that lacks them.
+_BEFORE = {"phrase_units": 0, "onsets": False, "singers": False}
 
 
 def save_weights(weights: dict[str, Tensor], settings: BaseRunSettings, path: Path) -> None:
@@ -41,8 +43,8 @@ def stored_settings(path: Path, kind: type[R]) -> R:
     if content["format"] == 1:
         content = weights_settings(content["settings"], kind)
     values, own = content["settings"], content.get("own_model")
-    if "model.units" in values and content.get("task") in ("melody", "ensemble"):
-        values = {"model.onsets": False} | values  # a file from before that setting has none
+    of_model = type(kind.model_fields["model"].default).model_fields
+    values = {f"model.{key}": _BEFORE[key] for key in _BEFORE if key in of_model} | values
     models = {values["model.temporal"]: own} if own else content.get("models", {})
     return changed(kind.model_validate({"models": models}), values)
 

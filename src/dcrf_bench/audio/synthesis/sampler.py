@@ -12,6 +12,7 @@ from dcrf_bench.audio.synthesis.timbres import Timbre
 
 LABEL_SECONDS = 0.01
 _BREATH_SECONDS = 0.1  # a shorter gap between two notes is no rest
+_SLOWEST_END = 7  # times the usual release, at the end of a phrase
 _SPARE = 1.3  # of a tone's length, since a bend upwards reads it faster
 
 
@@ -92,20 +93,31 @@ def play(
     midi, step = np.zeros(int(seconds / LABEL_SECONDS)), round(LABEL_SECONDS * rate)
     for phrase in _phrases(notes):
         player, manner = cast(float(np.mean([note.pitch for note in phrase])))
+        # A note's label begins where it grows louder than the one before.
+        late = round(1 / (1 / manner.attack + 1 / manner.release) / LABEL_SECONDS)
         for place, note in enumerate(phrase):
-            following = phrase[place + 1].start_seconds if note is not phrase[-1] else None
-            end = following if following and manner.legato else note.end_seconds
-            if following and phrase[place + 1].pitch == note.pitch:  # or it would sound as one note
-                end = min(end, following - manner.release * random.uniform(0.4, 1))
-                end = max(end, (note.start_seconds + following) / 2)
-            length = end - note.start_seconds + manner.release
+            first, following = round(note.start_seconds / LABEL_SECONDS), phrase[place + 1 :]
+            end, release = note.end_seconds, manner.release
+            if following:
+                stop = round((start := following[0].start_seconds) / LABEL_SECONDS) + late
+                end = start if manner.legato else end
+                if following[0].pitch == note.pitch:  # or it would sound as one note
+                    parted = min(end, start - release * random.uniform(0.4, 1))
+                    end = max(parted, (note.start_seconds + start) / 2)
+            else:  # it dies away, and its label ends at about a third of its loudness
+                release *= random.uniform(1, _SLOWEST_END)
+                end = max(end - release / 2, (note.start_seconds + end) / 2)
+                stop = round((end + release / 2) / LABEL_SECONDS) + 1
             back = phrase[max(place - 1, 0)].pitch - note.pitch
+            length = end - note.start_seconds + release
             sound, pitches = _sound(note, player, manner, length, back, rate, random)
-            first = round(note.start_seconds / LABEL_SECONDS)
+            if not following:
+                fading = min(len(sound), round(release * rate))
+                sound[-fading:] *= np.linspace(1, 0, fading) ** 1.5
             audio[first * step :][: len(sound)] += sound[: len(audio) - first * step]
             if sound.any():  # a SoundFont may lack this note
-                stop = round((following or end + manner.release / 2) / LABEL_SECONDS) + 1
-                midi[first + 1 : stop + 1] = pitches.take(range(1, stop - first + 1), mode="clip")
+                frames = np.arange(first + (late if place else 1), min(stop + 1, len(midi)))
+                midi[frames] = pitches.take(frames - first, mode="clip")
     return Tone(audio, midi)
 
 

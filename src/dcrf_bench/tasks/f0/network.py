@@ -17,8 +17,8 @@ from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.temporal.checked import own_front_end
 from dcrf_bench.temporal.stage import States, TemporalStage
 
-PIECE = 2600  # frames that are scored at once, which bounds the memory
-ONSET_WEIGHT = 2  # of their loss, beside that of the pitches
+PIECE = 7600  # frames that are scored at once: a whole window of `predict`, in bounded memory
+ONSET_WEIGHT = 3  # of their loss, beside that of the pitches
 RMS = 0.1  # of the audio that a user's model is given, as in the paper's task
 
 
@@ -43,9 +43,10 @@ class StagedTracker(Tracker):
     def loss(self, batch: Segments) -> Tensor:
         device = next(self.parameters()).device
         audio, midi, onsets = (torch.from_numpy(each).to(device) for each in batch)
-        labels = PitchLabels(midi.flatten(0, 1), self.pitch_range)
-        inputs, found = self.split(self.inputs(audio[:, None], midi.shape[1]))
-        loss = self.temporal.loss(inputs, None, labels)
+        voices = min(midi.shape[1], self.voices[-1])  # a melody's labels have a row for each lead
+        inputs, found = self.split(self.inputs(audio[:, None], voices))
+        midi, onsets = (each[:, : len(inputs) // len(audio)] for each in (midi, onsets))
+        loss = self.temporal.loss(inputs, None, PitchLabels(midi.flatten(0, 1), self.pitch_range))
         if found is None:
             return loss
         known = (midi > 0) & ~onsets.isnan()
@@ -80,6 +81,7 @@ class StagedTracker(Tracker):
         return tracks
 
     def of_its_lead(self, inputs: Tensor) -> Tensor:
+        """Choose among the sequences of a model that has an answer for several kinds of lead."""
         return inputs[self.leads.index(self.lead), None] if self.leads[1:] else inputs
 
     def made_up_batch(self, frames: int) -> Segments:
@@ -107,6 +109,8 @@ class NetworkTracker(StagedTracker):
         self.front_end, self.is_own = own or self.built_in(settings.model), own is not None
         self.has_onsets = settings.model.onsets and not self.is_own
         self.temporal = self.make_stage()
+        reach = self.context + spectrum.REACH + PHRASE_CONTEXT * (settings.model.phrase_units > 0)
+        self.margin = reach + -reach % COARSE  # frames to each side whose samples can move a score
 
     @staticmethod
     def as_shipped(settings: F0Settings) -> "NetworkTracker":
@@ -127,10 +131,7 @@ class NetworkTracker(StagedTracker):
 
     def track_inputs(self, audio: Tensor, voices: int) -> Tensor:
         """Score it in pieces, whose margins leave no trace of the cuts."""
-        margin = (
-            self.context + spectrum.REACH + PHRASE_CONTEXT * bool(self.settings.model.phrase_units)
-        )
-        pieces, margin = [], margin + -margin % COARSE
+        pieces, margin = [], self.margin
         for first in range(0, 1 + audio.shape[1] // HOP, PIECE):
             start, stop = max(0, first - margin), first + PIECE + margin
             scores = self.inputs(audio[None, :, start * HOP : stop * HOP], voices)

@@ -41,13 +41,14 @@ def tuning_of(midi: np.ndarray) -> float:
     pitches = midi[:, np.isfinite(midi).any(axis=0)][:, :TUNING_FRAMES]
     if pitches.shape[1] < FEWEST_TUNING_FRAMES:
         return USUAL_HZ
-    # A wide vibrato spends most of its time between the semitones, so it is averaged out.
-    pitches = sliding_window_view(pitches, VIBRATO_FRAMES, axis=1).mean(axis=-1)
-    phases = np.exp(2j * np.pi * pitches[np.isfinite(pitches)])
-    if not len(phases) or abs(phases.mean()) < LEAST_AGREEMENT:
+    # A wide vibrato lies between the semitones unless it is averaged out, and a trill if it is.
+    smooth = sliding_window_view(pitches, VIBRATO_FRAMES, axis=1).mean(axis=-1)
+    phases = (np.exp(2j * np.pi * each[np.isfinite(each)]) for each in (pitches, smooth))
+    mean = max((each.mean() for each in phases if len(each)), key=abs)
+    if abs(mean) < LEAST_AGREEMENT:
         return USUAL_HZ
     # Tunings a semitone apart look alike, so this is the one nearest to 440 Hz.
-    offset = np.angle(phases.mean()) / (2 * np.pi)
+    offset = np.angle(mean) / (2 * np.pi)
     return float(round(USUAL_HZ * 2 ** (offset / 12)))
 
 
@@ -79,10 +80,10 @@ def _notes_of(midi: np.ndarray, onsets: np.ndarray | None) -> tuple[np.ndarray, 
     """Return the whole note that fits each frame best, or 0; and the frames with an onset."""
     sounding, notes = np.isfinite(midi), np.zeros(len(midi), int)
     struck, costs = np.zeros(len(midi), bool), np.full(len(midi), USUAL_COST)
-    if onsets is not None:
+    if onsets is not None and np.isfinite(onsets).all():
         around = sliding_window_view(np.pad(onsets, SHORTEST_FRAMES), 2 * SHORTEST_FRAMES + 1)
-        struck = (onsets >= ONSET) & (around.argmax(axis=1) == SHORTEST_FRAMES)
-        costs = np.where(struck, LEAST_COST, MOST_COST * (1 - onsets / ONSET).clip(0.3, 1))
+        peaks = onsets * (around.argmax(axis=1) == SHORTEST_FRAMES) / ONSET
+        struck, costs = peaks >= 1, np.interp(peaks, [0, 1], [MOST_COST, LEAST_COST])
     costs[1:][~sounding[:-1]] = 0
     if sounding.any():
         pitches = torch.from_numpy(midi[sounding]).float()

@@ -9,7 +9,7 @@ from dcrf_bench.common.errors import InputError
 from dcrf_bench.settings.experiment import ExperimentSettings
 from dcrf_bench.settings.fields import Count, Name, Number, Positive, Settings, Share
 from dcrf_bench.settings.run import SHIPPED, BaseRunSettings, LoopSettings, ScoringSettings
-from dcrf_bench.settings.systems import ModuleEntry, SystemEntry
+from dcrf_bench.settings.systems import Measure, ModuleEntry, SystemEntry
 from dcrf_bench.temporal.catalogue import BandSettings, ModuleSettings, module_rows
 
 Decibels = Annotated[Number, Field(ge=-30, le=120)]
@@ -27,7 +27,7 @@ class TrackerSettings(ModuleSettings):
     """A temporal module, an outside tracker, or yours."""
     units: Count = 32
     """The width of the network that scores the pitches."""
-    phrase_units: Annotated[int, Field(ge=0)] = 0
+    phrase_units: Annotated[int, Field(ge=0)] = 48
     """The width of its further layers, which hear more than a second to each side. 0: none."""
     onsets: bool = True
     """It also learns where notes start, from the audio whose notes are known."""
@@ -104,6 +104,19 @@ class F0Settings(BaseRunSettings):
                 raise InputError(f"evaluation.answers: {name!r} is not one of {', '.join(known)}")
             if not Path(folder).is_dir():
                 raise InputError(f"evaluation.answers.{name}: {folder!r} is not a folder")
+
+
+NOTE_MEASURES = (
+    Measure("note_f_measure", "note F", own_table=True),
+    Measure("note_f_measure_with_offsets", "note F with offsets"),
+    Measure("repeated_note_recall", "recall of repeated notes"),
+)
+NOTE_TERM = (
+    "Note F",
+    "the harmonic mean of precision and recall over notes. A note is right if its pitch is, and it "
+    "starts within 50 ms. With offsets, it must also end within a fifth of its length.",
+    "[Nn]ote F",
+)
 
 
 def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:

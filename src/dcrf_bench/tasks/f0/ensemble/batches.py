@@ -114,7 +114,7 @@ def by_height(midi: np.ndarray) -> np.ndarray:
 def _rest(stems: np.ndarray, midi: np.ndarray, onsets: np.ndarray, random: Generator) -> None:
     """Silence some voices, or all, for anything from a note to the whole segment."""
     frames, groups = midi.shape[1], np.flatnonzero(random.random(len(midi)) < 0.35)[:, None]
-    for voices in [np.arange(len(midi))] if random.random() < 0.1 else groups:
+    for voices in [np.arange(len(midi))] if random.random() < 0.15 else groups:
         length = FRAME_RATE * np.exp(random.uniform(*np.log(REST_SECONDS)))
         edges = random.uniform(-length, frames) + np.array([0, length])
         if random.random() < 0.5 and len(starts := np.flatnonzero(onsets[voices[0]] > 0.9)):

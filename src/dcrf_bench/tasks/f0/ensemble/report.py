@@ -8,6 +8,7 @@ from dcrf_bench.report.plots import dots
 from dcrf_bench.settings.systems import Measure
 from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES
 from dcrf_bench.tasks.f0.ensemble.task import TASK
+from dcrf_bench.tasks.f0.settings import NOTE_MEASURES, NOTE_TERM
 
 VOICES = {f"voice{number}_accuracy": f"voice {number}" for number in range(1, MOST_VOICES + 1)}
 MEASURES = (
@@ -15,6 +16,9 @@ MEASURES = (
     Measure("voice_accuracy", "voice accuracy", own_table=True),
     Measure("precision", "precision"),
     Measure("recall", "recall"),
+    Measure("resting_f_measure", "F where a voice rests"),
+    Measure("resting_too_many", "share with too many voices there", higher_is_better=False),
+    *NOTE_MEASURES,
     *(Measure(name, f"accuracy of {voice}") for name, voice in VOICES.items()),
 )
 TERMS = (
@@ -29,10 +33,11 @@ TERMS = (
         "the share of the voices' sounding frames in which the right voice has the right pitch. "
         "Voice 1 is the highest.",
     ),
+    Term(*NOTE_TERM),
     Term(
         "The network",
         "all models trained here share it. Within each frame, a CRF across the voices keeps them "
-        "in order. It hears 0.3 s to each side, so even “No module” has some context.",
+        "in order. It hears at least 0.3 s to each side, so even “No module” has some context.",
         "No module",
     ),
     Term(
@@ -67,7 +72,7 @@ REPORT = Report(
     TASK.systems,
     MEASURES,
     question="Does a differentiable Viterbi layer (dCRF) help to follow each voice of a quartet?",
-    introduction="A small network hears two to four voices, and is told how many. Every 20 ms it "
+    introduction="A small network hears two to four voices, and is told their most. Every 20 ms it "
     "gives each one's pitch, or says that it rests. Multi-pitch F is 1 if it finds every pitch and "
     "no other.",
     summary="The task is the pitch of each of two to four voices, within half a semitone. "

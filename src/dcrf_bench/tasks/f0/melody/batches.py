@@ -33,10 +33,11 @@ from dcrf_bench.tasks.f0.variation import (
 )
 from dcrf_bench.tasks.task import SongFiles
 
-USUAL_RANGE, BASS_RANGE = (45, 82), (28, 50)
+USUAL_RANGE, BASS_RANGE, DUET_RANGE = (45, 82), (28, 50), (36, 82)
 COLOUR_DB, LOUDER_DB = 3, 9
 MOST_VIBRATO = 1.6  # semitones to each side
 BASS_SHARE, SECOND_TUNE_SHARE = 0.08, 0.12  # of accompaniments: bass and drums; a tune in the band
+DUET_SHARE = 0.25  # of an instrument's accompaniments, which are another one that is quieter
 SOLO_INSTRUMENTS = 3  # times as often alone, or a low one is taken for the band's bass
 
 
@@ -54,7 +55,6 @@ class MelodyData(RemixedData):
         self.leads, self.backings = train
         self.variety, self.validation, self.device = settings.augmentation, validation, device
         self.frames = max(2, round(training.segment_seconds * FRAME_RATE))
-        self.answers = 1 + settings.model.singers
         fixed = np.random.default_rng(0)
         self.noise = at_unit_level(pink_noise(20 * RATE, RATE, fixed))
         self.drums = at_unit_level(drums(20 * RATE, RATE, fixed))
@@ -94,7 +94,7 @@ class MelodyData(RemixedData):
         audio = lead + gain(-sir_db) * other
         if random.random() < QUIET_SHARE:
             audio = with_a_quiet_part(audio, random)
-        labels = np.array([midi, midi * sung][: self.answers])
+        labels = np.array([midi, midi * sung])  # for any lead, and for a singer
         return audio, labels, np.broadcast_to(onsets, labels.shape)
 
     def _instrument(self, centre: float, random: Generator) -> Segment:
@@ -111,6 +111,8 @@ class MelodyData(RemixedData):
     ) -> tuple[np.ndarray, float]:
         """Return what a lead of this mean pitch is mixed with, and how far above that it lies."""
         sir_db, draw = random.uniform(*self.training.sir_db), random.random()
+        if not sung and draw > 1 - DUET_SHARE:
+            return self._instrument(random.uniform(*DUET_RANGE), random)[0], random.uniform(6, 20)
         if draw < BASS_SHARE * (1 if sung else 3) and height > BASS_RANGE[1]:
             bass = self._instrument(random.uniform(*BASS_RANGE), random)[0]
             drums = self._excerpt(self.drums, random)[0] * gain(random.normal(0, 4))

@@ -79,4 +79,4 @@ class LeadNetwork(NetworkTracker):
 
     def __init__(self, settings: MelodySettings) -> None:
         super().__init__(settings)
-        self.leads = LEADS[: 1 + settings.model.singers]
+        self.leads = LEADS[: 1 + (settings.model.singers and not self.is_own)]

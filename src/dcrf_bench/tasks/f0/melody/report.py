@@ -8,6 +8,7 @@ from dcrf_bench.report.plots import lines
 from dcrf_bench.report.wording import capitalised
 from dcrf_bench.settings.systems import Measure
 from dcrf_bench.tasks.f0.melody.task import TASK
+from dcrf_bench.tasks.f0.settings import NOTE_MEASURES, NOTE_TERM
 
 RAW_PITCH = Measure("raw_pitch_accuracy", "raw pitch accuracy", own_table=True)
 MEASURES = (
@@ -16,6 +17,7 @@ MEASURES = (
     RAW_PITCH,
     Measure("raw_chroma_accuracy", "raw chroma accuracy"),
     TASK.measure,
+    *NOTE_MEASURES,
 )
 TERMS = (
     Term(
@@ -27,6 +29,7 @@ TERMS = (
         "Raw pitch accuracy", "the same for the lead's sounding frames, whatever is said of rests."
     ),
     Term("Raw chroma accuracy", "raw pitch accuracy that forgives a wrong octave."),
+    Term(*NOTE_TERM),
     Term("Voicing recall", "the share of sung frames, and false alarm of rests, taken as sung."),
     Term(
         "Ratio in dB",
@@ -36,7 +39,7 @@ TERMS = (
     ),
     Term(
         "The network",
-        "all models trained here share it. It hears half a second to each side, and remembers the "
+        "all models trained here share it. It hears at least half a second to each side, and remembers the "
         "strongest candidates within four seconds. So even “No module” has context.",
         "No module",
     ),
@@ -92,7 +95,7 @@ REPORT = Report(
     summary="The task is a lead's pitch, within half a semitone, or its rest, over an "
     "accompaniment. A ratio in dB is how much louder the lead is.",
     terms=TERMS,
-    dataset_units={"mir1k": "singer"},
+    dataset_units={"mir1k": "singer", "songs": "singer"},
     conditions=Accompaniments(),
     why_untested="A band needs backing among the test songs, and nothing is added to a ready mix.",
     additions=[add_ratio_picture],

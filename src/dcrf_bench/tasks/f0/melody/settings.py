@@ -28,7 +28,7 @@ class LeadDatasetSettings(KnownDatasetSettings):
 
 
 class LeadSettings(TrackerSettings):
-    singers: bool = False
+    singers: bool = True
     """It also learns a second answer, which follows only singers and serves `--lead voice`."""
 
 
