@@ -4,6 +4,7 @@
 # make test-slow  the slower tests          make ensemble (docs/ensemble.md)
 #                                           make an4 AN4_PATH=FOLDER
 # make fair_bach10, fair_melody, fair_ensemble, fair_an4  the fair comparison (docs/overview.md)
+# make melody_model, ensemble_model  the shipped models (see their cards)
 # make overview   the committed overview, from results/reference
 # make test-oldest  the layer alone, on its oldest libraries (needs micromamba)
 # make versions   after a refactor, so that no run is trained again (docs/identity.md)
@@ -21,13 +22,18 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --n
 
 STUDIES := $(basename $(notdir $(wildcard workflow/studies/*.yaml)))
 
-.PHONY: demo $(STUDIES) overview ui test test-slow test-oldest lint pytest versions lock install
+.PHONY: demo $(STUDIES) vocoder overview ui test test-slow test-oldest lint pytest versions lock install
 
 demo: install
 	$(SNAKEMAKE)
 
 $(STUDIES): install
 	$(SNAKEMAKE) --configfile workflow/studies/$@.yaml
+
+# It has no wheel for Linux or macOS, so only this study asks for a C++ compiler.
+melody_model: vocoder
+vocoder: install
+	$(PIP) install --quiet --constraint $(LOCK) pyworld
 
 overview: install
 	$(BIN)/dcrf-bench report results/reference reports/reference

@@ -1,12 +1,16 @@
 """Tiny stand-ins for MIR-1K and for a SoundFont, and small studies on them."""
 
+import os
 import struct
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
 import soundfile
 from snakemake.utils import update_config
 
+from dcrf_bench.datasets import songs
 from tests.fixtures import harmonic_tones
 
 SINGERS = ("amy", "ariel", "stool")  # for training, validation and test
@@ -76,6 +80,16 @@ def write_soundfont(path, program=40):
     return path
 
 
+@contextmanager
+def few_songs(folder, *kinds):
+    """The dataset `songs` with two tracks of each of these kinds, from the stand-ins."""
+    paths = {"SOUNDFONT_PATH": str(write_soundfont(folder / "a.sf2"))}
+    paths |= {"MUSIC_PATH": str(folder / "mir1k/Wavfile")}
+    few = {kind: (songs._KINDS[kind][0], 2, songs._KINDS[kind][2]) for kind in kinds}
+    with mock.patch.dict(os.environ, paths), mock.patch.dict(songs._KINDS, few, clear=True):
+        yield
+
+
 def f0_config(task, dataset, **changes):
     config = {
         "task": task,
@@ -83,7 +97,7 @@ def f0_config(task, dataset, **changes):
         "dataset": dataset,
         "device": "cpu",
         "seeds": 1,
-        "model": {"units": 4, "lstm_units": 2},
+        "model": {"units": 4, "phrase_units": 4, "lstm_units": 2},
         "training": {
             "epochs": 2,
             "validate_every": 1,

@@ -9,6 +9,8 @@ import torch
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.tasks.f0 import network
 from dcrf_bench.tasks.f0.ensemble import network as ensemble
+from dcrf_bench.tasks.f0.ensemble.batches import by_height
+from dcrf_bench.tasks.f0.ensemble.voices import places_of_voices, without_echoes
 from dcrf_bench.tasks.f0.grid import WHOLE_RANGE, PitchRange
 from dcrf_bench.tasks.f0.states import PitchLabels, read_tracks
 from dcrf_bench.tasks.registry import task_named
@@ -28,16 +30,17 @@ def built(task, system="dcrf", **model):
 @torch.no_grad()
 def test_pieces_gain_and_the_phase_of_a_channel_change_no_score(task, voices, monkeypatch):
     system, audio = built(task, units=4), NOISE * torch.linspace(0.1, 1, NOISE.shape[1])
+    torch.nn.init.normal_(system.front_end.phrases.up.weight, std=0.1)  # which starts at 0
     whole = system.train().track_inputs(audio, voices)  # in training, no strips are cut
-    assert whole.shape == (voices, 701, system.pitch_range.pitches + 1)
-    monkeypatch.setattr(network, "PIECE", 330)
+    assert whole.shape == (max(voices, len(system.leads)), 701, system.pitch_range.pitches + 2)
+    monkeypatch.setattr(network, "PIECE", 332)
     found = system.eval().track_inputs(1e-3 * torch.cat([audio, -audio]), voices)
     torch.testing.assert_close(found, whole, atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize("task", ["melody", "ensemble"])
-def test_the_dcrf_model_has_at_most_100_000_parameters(task):
-    assert built(task).size() <= 100_000
+def test_the_dcrf_model_has_at_most_300_000_parameters(task):
+    assert built(task).size() <= 300_000
 
 
 def test_the_best_answer_to_a_label_is_read_back_as_that_label():
@@ -74,6 +77,39 @@ def test_the_chain_across_voices_is_exact_and_prefers_the_higher_voice_first():
     expected /= expected.sum(dim=-1, keepdim=True)
     torch.testing.assert_close(model._in_order(scores).exp(), expected)
     assert moves[60, 30] > moves[30, 30] > moves[30, 60]
+
+
+def test_in_bfloat16_each_gradient_is_near_that_of_float32():
+    """oneDNN once gave wrong ones for a layer of 24 units."""
+
+    def gradients(quick):
+        torch.manual_seed(0)
+        changes = {"training.bfloat16": quick, "model.temporal": "none"}
+        system = build_system(changed(task_named("melody").defaults, changes))
+        torch.nn.init.normal_(system.front_end.phrases.up.weight, std=0.1)
+        system.loss(system.made_up_batch(80)).backward()
+        return [each.grad.flatten() for each in system.parameters()]
+
+    for quick, exact in zip(gradients(True), gradients(False), strict=True):
+        assert torch.cosine_similarity(quick, exact, dim=0, eps=1e-20) > 0.9
+
+
+def test_voices_keep_their_lines_through_rests_and_a_breath():
+    """Each voice rests in turn, then two, and the tenor comes back alone after all have rested."""
+    lines = np.array([[72.0], [66], [60], [48]]) + np.arange(12) % 2
+    lines[0, 1], lines[1, 3], lines[2, 5], lines[3, 7] = 0, 0, 0, 0
+    lines[[0, 3], 9], lines[:, 10], lines[[0, 1, 3], 11] = 0, 0, 0
+    midi = lines.repeat(20, axis=1).astype(np.float32)
+    rows = torch.from_numpy(np.take_along_axis(midi, by_height(midi), axis=0))
+    assert rows[:, 20].tolist() == [67, 61, 0, 49]
+    np.testing.assert_array_equal(rows.gather(0, places_of_voices(rows, rows > 0)), midi)
+
+
+def test_two_rows_share_a_pitch_only_if_both_are_sure():
+    midi, sounding = torch.tensor([[60.0], [60.1], [50]]).expand(3, 30), torch.ones(3, 30).bool()
+    for confidence, expected in ((0.55, [True, False, True]), (0.95, [True] * 3)):
+        found = without_echoes(midi, sounding, torch.full((3, 30), confidence))
+        assert found[:, 15].tolist() == expected
 
 
 @torch.no_grad()

@@ -100,6 +100,8 @@ def test_an_ensemble_study_on_ones_own_stems_and_all_of_another_dataset(monkeypa
     tests = results.metrics.query("split == 'test'").set_index(["temporal", "condition"])
     assert tests.clips["dcrf"].to_dict() == {"all": 3, "duets": 1}
     assert tests.f_measure["basic_pitch", "all"] > 0.6
+    assert tests.note_f_measure["basic_pitch", "all"] > 0.3
+    assert tests.note_f_measure.notna().all()
     assert tests.voice_accuracy["basic_pitch"].isna().all()
     assert "Each voice&#39;s accuracy" in page_of(results)
     main(["export", "frames", "results/ensemble", "-o", "frames.csv"])

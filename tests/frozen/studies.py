@@ -7,7 +7,7 @@ import mirdata
 
 from dcrf_bench.temporal.catalogue import MODULES
 from tests.datasets.test_standard_sets import write_listed
-from tests.f0_fixtures import f0_config, write_mir1k, write_mirex05, write_soundfont
+from tests.f0_fixtures import f0_config, few_songs, write_mir1k, write_mirex05, write_soundfont
 from tests.fixtures import write_bach10, write_choralebricks
 from tests.speech_fixtures import speech_config, write_an4, write_speech
 from tests.studies import small_config, write_custom
@@ -176,9 +176,11 @@ def write_studies(folder, patches):
         ),
     ]
     quartets = {"name": "quartets", "root": str(write_soundfont(folder / "a.sf2")), "singers": True}
+    patches.enter_context(few_songs(folder, "solos"))
     only_features = [
         *(small_config(dataset=each) for each in datasets),
         f0_config("ensemble", quartets),
+        f0_config("melody", {"name": "songs"}, split={"test": ["solos-1"]}),
         *(f0_config("melody", each) for each in standard_sets(folder, patches)),
         speech_config({"name": "speech", "root": str(write_speech(folder / "speech", count=2))}),
     ]
@@ -199,14 +201,16 @@ def f0_studies(folder):
     (folder / "listener.py").write_text(WITH_METHODS.replace("1, 12,", "1, 256,"))
     own = {"taught": {"source": "listener.py:Taught"}}
     shared = ["dcrf", "none", "none_viterbi", "bilstm", "tcn", "transformer", "taught"]
-    shared += ["shipped", "dcrf_tuned"]
+    shared += ["shipped", "dcrf_tuned", "basic_pitch"]
     often = {"rooms": 0.4, "pauses": 0.4}
     ways = {"band": {}, **{name: {"over": name} for name in ("noise", "percussion", "nothing")}}
+    ways["voice"] = {"lead": "voice"}
     in_range = {"outside.lowest_hz": 180, "outside.highest_hz": 500}
     told = {
         "swiftf0": {"model.temporal": "swiftf0"} | in_range,
         "crepe": {"model.temporal": "crepe_full", "outside.viterbi": True} | in_range,
         "follows": FOLLOWS,
+        "muon": {"training.optimizer": "muon", "model.units": 16, "model.phrase_units": 0},
     }
     yield f0_config(
         "melody",
@@ -224,9 +228,14 @@ def f0_studies(folder):
         {"name": "bach10", "root": str(folder / "bach10")},
         models=own,
         augmentation=often | {"fewer_voices": 0.5},
-        evaluation={"conditions": {"all": {}, "duet": {"voices": 2, "reverb_seconds": 0.2}}},
+        evaluation={
+            "conditions": {
+                "all": {"rest_seconds": 0.3},
+                "duet": {"voices": 2, "reverb_seconds": 0.2},
+            }
+        },
         enabled=["modules", "costs"],
-        experiments=_costed([*shared, "basic_pitch"]),
+        experiments=_costed(shared),
     )
 
 

@@ -9,6 +9,7 @@ split:
   validation: [bwv271, bwv279, bwv291]
   test: [bwv259, bwv263, bwv267]
 seeds: 3
+model: {phrase_units: 0} # the small network, so that many runs fit
 
 evaluation:
   conditions:

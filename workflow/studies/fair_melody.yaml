@@ -9,6 +9,7 @@ split:
   validation: [ariel, fdps]
   test: [khair, leon, stool, titon, yifen] # five, the fewest that can name a winner
 seeds: 3
+model: {phrase_units: 0, singers: false} # the small network, so that many runs fit
 
 training: {epochs: 40, validate_every: 10}
 outside: {lowest_hz: 75, highest_hz: 900, viterbi: true} # the range that pYIN has

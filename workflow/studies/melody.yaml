@@ -8,6 +8,7 @@ split:
   validation: [ariel, fdps]
   test: [stool, titon, yifen]
 seeds: 3
+model: {phrase_units: 0, singers: false} # the small network, so that many runs fit
 
 enabled: [rate_search, band_search, pyin_search, modules, shipped]
 

@@ -15,6 +15,7 @@ class Dataset(NamedTuple):
     root_variable: str | None = None  # environment variable that stands in for dataset.root
     units: tuple[str, str] = "song", "track"  # what it calls them
     test_set: bool = False  # a condition tests all of it, and its labels count as published
+    includes: str = ""  # another dataset whose songs it has, under their own names
 
 
 def _test_set(title: str, variable: str) -> Dataset:
@@ -29,7 +30,9 @@ DATASETS = {
         "ChoraleBricks", "dcrf_bench.datasets.choralebricks", "CHORALEDB_PATH"
     ),
     "mir1k": Dataset("MIR-1K", "dcrf_bench.datasets.mir1k", "MIR1K_PATH"),
-    "songs": Dataset("MIR-1K with rendered songs", "dcrf_bench.datasets.songs", "MIR1K_PATH"),
+    "songs": Dataset(
+        "MIR-1K with rendered songs", "dcrf_bench.datasets.songs", "MIR1K_PATH", includes="mir1k"
+    ),
     "quartets": Dataset("rendered quartets", "dcrf_bench.datasets.quartets", "SOUNDFONT_PATH"),
     "custom": Dataset("your data", "dcrf_bench.datasets.custom.loader", "DCRF_DATA_PATH"),
     "mirex05": _test_set("MIREX05", "MIREX05_PATH"),

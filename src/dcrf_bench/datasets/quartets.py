@@ -37,8 +37,8 @@ from dcrf_bench.settings.run import DatasetSettings
 CREDIT = (
     "Rendered quartets, not recordings: chorales by J. S. Bach from the corpus of music21 (M. S. "
     "Cuthbert and C. Ariza, ISMIR 2010), played by this project's synthesiser and by a SoundFont. "
-    "Takes named “singer” or “choir” are built from held notes of MIR-1K (C.-L. Hsu and J.-S. R. Jang, IEEE "
-    "TASLP 18(2), 2010)."
+    "Takes named “singer” or “choir” are built from held notes of MIR-1K (C.-L. Hsu and J.-S. R. "
+    "Jang, IEEE TASLP 18(2), 2010)."
 )
 ROOT_FILE, ROOT_KIND = "FluidR3_GM.sf2", "SoundFont"
 

@@ -52,7 +52,7 @@ release = mir1k.release
 
 
 def listed_files(root: Path) -> list[Path]:
-    added = (file for kind in list(_KINDS)[1:] for files in _sources(kind, root) for file in files)
+    added = (file for kind in _KINDS for files in _sources(kind, root) for file in files)
     return [root, *root.glob("*/*"), *added]
 
 

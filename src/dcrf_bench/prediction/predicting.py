@@ -61,7 +61,7 @@ def predict(
         listen: Also write this WAV file, which plays the answer beside the recording.
         force: Replace these files even if they are not unchanged files of ours.
 
-    In a rest, all but the time is missing. `.attrs` has the `run`, `tuning` and number of `voices`.
+    In a rest, all but the time is missing. `.attrs` has the `run`, `tuning` and `voices`.
     """
     sound = Sound(audio, sample_rate)
     outputs = Outputs(sound, output, picture, listen, force)

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from dcrf_bench.common.digests import content_digest
 from dcrf_bench.common.errors import InputError, listed
+from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.settings.keys import changed, explain, model_settings
 from dcrf_bench.settings.run import SHIPPED_FOLDER, BaseRunSettings
 from dcrf_bench.training.system import System, build_system
@@ -54,7 +55,8 @@ class Card(BaseModel):
         return any(
             any(track.digest in each.digests for track in song.tracks)
             if each.digests
-            else dataset == each.dataset and song.id in (*each.train, *each.validation)
+            else _base(dataset) == _base(each.dataset)
+            and song.id in (*each.train, *each.validation)
             for each in self.seen
         )
 
@@ -66,6 +68,10 @@ class Card(BaseModel):
             f"and chosen on {', '.join(each.validation)}"
             for each in self.seen
         )
+
+
+def _base(dataset: str) -> str:
+    return (dataset in DATASETS and DATASETS[dataset].includes) or dataset
 
 
 class OwnClass(BaseModel):

@@ -63,16 +63,22 @@ class SoundFont:
             self.font = self.synth.sfload(str(path))
         except RuntimeError as error:
             raise InputError(f"cannot read {path} as a SoundFont") from error
-        self.programs = [
-            n for n in PROGRAMS if self.synth.sfpreset_name(self.font, 0, n) is not None
-        ]
+        self.programs = [n for n in PROGRAMS if self._has(n)]
         if not self.programs:
             raise InputError(f"{path} has none of General MIDI's strings, winds or voices")
+
+    def _has(self, program: int) -> bool:
+        return (
+            self.synth.sfpreset_name(self.font, DRUMS * (program >= DRUMS), program % DRUMS)
+            is not None
+        )
 
     def part(
         self, program: int, notes: Iterable[PlayedNote], seconds: float, rate: int
     ) -> np.ndarray:
         """Play notes that may overlap, as a keyboard or the drums do."""
+        if not self._has(program):
+            raise InputError(f"the SoundFont lacks General MIDI's program {program % DRUMS + 1}")
         drums = program >= DRUMS
         self.synth.program_select(0, self.font, 0, program % DRUMS, is_drums=drums)
         self.synth.set_tuning(0, 0)
@@ -102,7 +108,7 @@ class SoundFont:
         ranges = {n: PROGRAMS[n] for n in self.programs}
         if soloist:
             ranges = {n: SOLO_PROGRAMS[n] for n in SOLO_PROGRAMS if n not in VOICE_PROGRAMS}
-        suited = [n for n, (low, high) in ranges.items() if low <= pitch <= high]
+        suited = [n for n, (low, high) in ranges.items() if low <= pitch <= high and self._has(n)]
         program = int(random.choice(suited or self.programs))
         longest_skip = _LONGEST_SKIP_SECONDS * random.choice([0.1, 1]) * (program in PROGRAMS)
 

@@ -162,5 +162,8 @@ def _songs(dataset: DatasetSettings) -> dict[str, list[Row]]:
 
 def _stem(row: Row, dataset: DatasetSettings) -> Stem:
     least = dataset.own(CustomSettings).least_confidence
-    notes = read_annotation(row.annotation, row.hints, least).notes if row.annotation else NO_NOTES
-    return Stem(row.name, row.voice, row.voice, row.audio, notes, dataset.labels)
+    notes, written = NO_NOTES, None
+    if row.annotation:
+        notes = (annotation := read_annotation(row.annotation, row.hints, least)).notes
+        written = notes if dataset.labels == "hertz" and not annotation.is_f0 else None
+    return Stem(row.name, row.voice, row.voice, row.audio, notes, dataset.labels, None, written)

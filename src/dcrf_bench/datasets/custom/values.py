@@ -40,6 +40,7 @@ class Annotation(NamedTuple):
     how: str  # says how the file was read
     unsure_share: float | None = None  # of the rows, which a low confidence made rests
     frames: Frames | None = None  # F0 that is read for scoring stands here, and not in `notes`
+    is_f0: bool = False  # `notes` are the rows of F0, and no notes that were played
 
     @property
     def seconds(self) -> float:
@@ -128,7 +129,7 @@ def annotation_of(
             f"{how.partition(';')[0]}; its confidence counts only with a least confidence",
             None,
         )
-    return Annotation(replace(notes, remark=remark), how, unsure, frames)
+    return Annotation(replace(notes, remark=remark), how, unsure, frames, is_f0)
 
 
 def _numbers(

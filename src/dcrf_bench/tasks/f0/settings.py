@@ -113,8 +113,8 @@ NOTE_MEASURES = (
 )
 NOTE_TERM = (
     "Note F",
-    "the harmonic mean of precision and recall over notes. A note is right if its pitch is, and it "
-    "starts within 50 ms. With offsets, it must also end within a fifth of its length.",
+    "the harmonic mean of precision and recall over notes. A note is right if its pitch is, and "
+    "it starts within 50 ms. With offsets, it must also end within a fifth of its length.",
     "[Nn]ote F",
 )
 
@@ -146,7 +146,7 @@ def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
             "Basic Pitch",
             f"{__package__}.basic_pitch:BasicPitchTracker",
             "Basic Pitch 0.4.0 was trained on GuitarSet, iKala, MAESTRO, MedleyDB and Slakh. Its "
-            "notes are scored. It is not told the number of voices, names none, and has no unisons.",
+            "notes are scored. It is told no number of voices, names none, and has no unisons.",
             reads=("thresholds",),
             packages=("basic_pitch", "onnxruntime"),
             reserved=False,

@@ -39,8 +39,8 @@ TERMS = (
     ),
     Term(
         "The network",
-        "all models trained here share it. It hears at least half a second to each side, and remembers the "
-        "strongest candidates within four seconds. So even “No module” has context.",
+        "all models trained here share it. It hears at least half a second to each side, and "
+        "remembers the strongest candidates within four seconds. So even “No module” has context.",
         "No module",
     ),
     Term(

@@ -65,7 +65,7 @@ class MelodyCondition(ConditionSettings):
     sir_db: Decibels = 0.0
     """How far the energy of the whole lead lies above that."""
     lead: Literal["any", "voice"] = "any"
-    """With `voice`, a model that has `model.singers` follows only a singer. Others have one answer."""
+    """With `voice`, a model that has `model.singers` follows only a singer. Others ignore it."""
 
     @model_validator(mode="before")
     @classmethod
