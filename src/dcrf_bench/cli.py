@@ -72,7 +72,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    of_model = "model", "voices", "source"
+    of_model = "model", "voices", "lead", "source"
     for option in ("sir_db",) if arguments.table == "model" else of_model:
         if getattr(arguments, option) not in (None, []):
             raise InputError(f"`export {arguments.table}` takes no --{option.replace('_', '-')}")
@@ -138,6 +138,7 @@ def _export_options(export: argparse.ArgumentParser) -> None:
     add("--sir-db", type=float, help="only this ratio; default: all")
     add("--model", help="a system or a run of the study; default: the best on validation")
     add("--voices", type=int, help="that a shipped or an ONNX model follows")
+    add("--lead", choices=("any", "voice"), help="that an ONNX model follows; default: any")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,11 +1,13 @@
 """Print the tables of the shipped models' cards.
 
-python -m tests.prediction.score_shipped [melody] [ensemble] [lag] [speed]
+python -m tests.prediction.score_shipped [melody] [songs] [ensemble] [counts] [lag] [speed]
 
-It needs BACH10_PATH and MIR1K_PATH. The shipped models are called as a user calls them, and
+It needs BACH10_PATH and MIR1K_PATH; `songs` also needs MIREX05_PATH, and in DCRF_DATA_PATH a
+manifest of singers and bands. The shipped models are called as a user calls them, and
 mir_eval scores them.
 """
 
+import itertools
 import os
 import sys
 import time
@@ -19,7 +21,8 @@ import soxr
 import torch
 
 from dcrf_bench.audio.effects import room_response
-from dcrf_bench.datasets import bach10, mir1k
+from dcrf_bench.datasets import bach10, mir1k, standard_sets
+from dcrf_bench.datasets.custom import loader as custom
 from dcrf_bench.prediction import predict, predict_live
 from dcrf_bench.settings.run import DatasetSettings
 from dcrf_bench.tasks.f0.basic_pitch import BasicPitchTracker
@@ -42,10 +45,9 @@ def take(samples, rate, notes):
     return audio, hertz(notes.exactly_at(np.arange(len(audio) // 160) / 100 + 1e-4))
 
 
-def songs(loader, variable, names=None):
-    dataset = DatasetSettings(
-        name=loader.__name__.rpartition(".")[2], root=os.environ[variable], labels="hertz"
-    )
+def songs(loader, variable, names=None, name=None):
+    name = name or loader.__name__.rpartition(".")[2]
+    dataset = DatasetSettings(name=name, root=os.environ[variable], labels="hertz")
     for name in names or [song.id for song in loader.list_songs(dataset)]:
         yield [
             take(t.samples, t.sample_rate, t.notes) for t in loader.read_song(dataset, name, RATE)
@@ -97,8 +99,21 @@ def melody_scores(audio, truth):
 def ensemble_scores(audio, truth):
     """Multi-pitch F: ours, and Basic Pitch's with its own thresholds."""
     ours = predict(audio, sample_rate=RATE, voices=len(truth)).hz.fillna(0).to_numpy()
-    theirs = hertz(BASIC_PITCH.predict(torch.from_numpy(audio)[None]).midi).T
+    theirs = hertz(BASIC_PITCH.predict(torch.from_numpy(audio)[None], len(truth)).midi).T
     return [multipitch_f(hz, truth) for hz in (ours.reshape(-1, len(truth)), theirs)]
+
+
+def lead_scores(audio, truth):
+    """Overall accuracy for any lead, and for a singer."""
+    tables = (predict(audio, sample_rate=RATE, lead=lead) for lead in ("any", "voice"))
+    return [melody_accuracies(table.hz.fillna(0).to_numpy(), truth)[1] for table in tables]
+
+
+def count_scores(audio, truth):
+    """Whether `--voices auto` finds their number, and the F of `--voices 4`."""
+    counted = predict(audio, sample_rate=RATE, voices="auto").attrs["voices"]
+    found = predict(audio, sample_rate=RATE, voices=4).hz.fillna(0).to_numpy()
+    return [counted == len(truth), multipitch_f(found.reshape(-1, 4), truth)]
 
 
 def lag_scores(audio, truth):
@@ -142,6 +157,20 @@ def ensemble_tests(chorales, clips):
     yield "Those 4 in a room", [(in_a_room(audio), truth) for audio, truth in crowds]
 
 
+def song_tests(chorales, clips):
+    yield "MIR-1K's test singers at 0 dB", [over(voice, band, 0) for voice, band in clips]
+    yield "MIREX05", [mix for (mix,) in songs(standard_sets, "MIREX05_PATH", name="mirex05")]
+    own = list(songs(custom, "DCRF_DATA_PATH", name="custom"))
+    yield "Singers 3 dB below their bands", [over(*pair, -3) for pair in own if len(pair) == 2]
+    yield "The bands alone", [tracks[-1] for tracks in own]
+
+
+def count_tests(chorales, clips):
+    for count, title in enumerate(["Solos", "Duets", "Trios", "Quartets"], 1):
+        choices = [list(itertools.combinations(stems, count)) for stems in chorales]
+        yield title, [together(each[n % len(each)]) for n, each in enumerate(choices)]
+
+
 def lag_tests(chorales, clips):
     print(f"| Lag | {' | '.join(f'{lag} s' for lag in LAGS)} | Offline |")
     yield "MIR-1K's test singers at 0 dB, overall accuracy", [over(*clip, 0) for clip in clips]
@@ -154,7 +183,7 @@ def speeds(chorales):
         "melody": lambda: predict(audio, sample_rate=RATE),
         "SwiftF0": lambda: SWIFT.detector.detect(audio, RATE),
         "ensemble": lambda: predict(audio, sample_rate=RATE, voices=4),
-        "Basic Pitch": lambda: BASIC_PITCH.track(audio),
+        "Basic Pitch": lambda: BASIC_PITCH.transcribe(audio),
     }
     seconds = {name: [] for name in calls}
     for name in list(calls) * 3:
@@ -170,13 +199,15 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     chorales, wanted = (
         list(songs(bach10, "BACH10_PATH")),
-        sys.argv[1:] or ["melody", "ensemble", "lag", "speed"],
+        sys.argv[1:] or ["melody", "songs", "ensemble", "counts", "lag", "speed"],
     )
     singers = songs(mir1k, "MIR1K_PATH", mir1k.TEST_SINGERS)
     clips = [pair for tracks in singers for pair in zip(tracks[::2], tracks[1::2], strict=True)]
     tables = {
         "melody": (melody_tests, melody_scores),
         "ensemble": (ensemble_tests, ensemble_scores),
+        "songs": (song_tests, lead_scores),
+        "counts": (count_tests, count_scores),
         "lag": (lag_tests, lag_scores),
     }
     for tests, score in (tables[name] for name in wanted if name in tables):

@@ -129,7 +129,8 @@ def test_live_rows_are_the_offline_rows_however_the_audio_is_divided(voices, not
 )
 def test_with_all_the_context_every_decoder_gives_its_offline_answer(temporal, decoder):
     shipped = shipped_model("melody")
-    changes = {"model.temporal": temporal, "model.decoder": decoder}
+    changes = {"model.temporal": temporal, "model.decoder": decoder, "model.onsets": False}
+    changes["model.singers"] = False
     system = build_system(changed(shipped.settings, changes)).eval()
     # Scores that depend on no frame ahead, so that only the joining of steps can differ.
     scores = 3 * torch.randn(1, 61, 256, generator=torch.Generator().manual_seed(0))
@@ -153,7 +154,7 @@ def test_no_row_is_later_than_the_lag(rate, lag, monkeypatch):
     read, late = os.read, []
     with Path("a").open("rb", buffering=0) as file, monkeypatch.context() as patch:
         patch.setattr(os, "read", lambda descriptor, count: read(descriptor, min(count, 64)))
-        predictor = Predictor(None, None, (), 1, False, False, None)
+        predictor = Predictor(None, None, (), 1, "any", False, False, None)
         for table in predictor.live(read_arriving(file.fileno(), "a", 16_000), lag):
             late.append(file.tell() / 2 / rate - table.time.iloc[0])
     assert lag - 0.2 < max(late) <= lag

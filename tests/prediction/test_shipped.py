@@ -37,8 +37,8 @@ def middles(table, count, seconds=0.6):
 def test_each_is_under_a_megabyte_and_has_a_card(task):
     file = shipped_model(task).stored
     assert file.path.stat().st_size < 1e6
-    assert f"results/{task}" in file.path.with_suffix(".md").read_text(encoding="utf-8")
-    assert file.header.card.seen[0].dataset == {"melody": "mir1k", "ensemble": "quartets"}[task]
+    assert f"results/{task}_model" in file.path.with_suffix(".md").read_text(encoding="utf-8")
+    assert file.header.card.seen[0].dataset == {"melody": "songs", "ensemble": "quartets"}[task]
 
 
 def test_notes_from_c1_to_c8_are_given_in_hertz():

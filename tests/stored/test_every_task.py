@@ -46,7 +46,15 @@ def test_it_opens_and_gives_a_report(task):
     assert (f"{100 * best:.1f}" if task == "speech" else f"{best:.3f}") in page
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["melody", "ensemble"])
+def test_where_training_has_changed_its_runs_are_kept_beside_the_new_ones(task):
+    released = {path: path.read_bytes() for path in FOLDER.glob("runs/*/*")}
+    again = run_study(load_study(read_config([Path("config.yaml"), Path("lab.yaml")])))
+    assert not {path.parent.name for path in released} & set(again.metrics.run)
+    assert {path: path.read_bytes() for path in released} == released
+
+
+@pytest.mark.parametrize("task", ["louder_voice", "speech"])
 def test_it_trains_nothing_again_and_its_weights_give_the_same_scores_and_frames(task):
     def run(job):
         assert job.rule != "train", f"{job.id} would be trained again"

@@ -16,11 +16,12 @@ evaluation:
     bach10: {title: Bach10, dataset: bach10, songs: all}
     unseen: &unseen {title: Bach10 01–03, dataset: bach10}
     design: {title: Bach10 04–10, dataset: bach10, songs: others}
+    resting: {title: Bach10 with resting voices, dataset: bach10, songs: all, rest_seconds: 4}
     trios: {title: Bach10 trios, dataset: bach10, songs: all, voices: 3}
     duets: {title: Bach10 duets, dataset: bach10, songs: all, voices: 2}
     singers: {title: "Singers in a room (rendered)", takes: singer, reverb_seconds: 0.6}
 
-enabled: [rate_search, band_search, threshold_search, modules, shipped, on_bach10]
+enabled: [rate_search, band_search, threshold_search, modules, longer, on_bach10]
 
 experiments:
   rate_search:
@@ -65,9 +66,9 @@ experiments:
     use_tuned: [rate_search, band_search, threshold_search]
     costs: true
 
-  shipped:
-    title: The model that ships, trained for longer
-    question: How good is the model that comes with the package?
+  longer:
+    title: The dCRF, trained for longer
+    question: What does longer training gain?
     set: {training.epochs: 50, training.validate_every: 10}
 
   on_bach10:

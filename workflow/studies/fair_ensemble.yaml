@@ -16,6 +16,7 @@ training: {epochs: 20, validate_every: 5}
 evaluation:
   conditions:
     bach10: {title: Bach10, dataset: bach10, songs: all}
+    resting: {title: Bach10 with resting voices, dataset: bach10, songs: all, rest_seconds: 4}
     singers: {title: "Singers in a room (rendered)", takes: singer, reverb_seconds: 0.6}
 
 enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]

@@ -1,5 +1,5 @@
 # The fair comparison on melody:
-#   make fair_melody MIR1K_PATH=/path/to/MIR-1K
+#   make fair_melody MIR1K_PATH=/path/to/MIR-1K MIREX05_PATH=/path/to/MIREX05
 # docs/overview.md has its design and its cost. It has not been run.
 
 task: melody
@@ -13,6 +13,16 @@ model: {phrase_units: 0, singers: false} # the small network, so that many runs 
 
 training: {epochs: 40, validate_every: 10}
 outside: {lowest_hz: 75, highest_hz: 900, viterbi: true} # the range that pYIN has
+
+evaluation:
+  conditions:
+    band-5: {title: −5 dB, sir_db: -5}
+    band0: {title: 0 dB}
+    band5: {title: 5 dB, sir_db: 5}
+    band20: {title: 20 dB, sir_db: 20}
+    alone: {title: Alone, over: nothing}
+    noise: {title: Pink noise, over: noise}
+    mirex05: {title: MIREX05, dataset: mirex05}
 
 enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair, pyin_search, trackers, full_crepe]
 

@@ -10,7 +10,7 @@ split:
 seeds: 3
 model: {phrase_units: 0, singers: false} # the small network, so that many runs fit
 
-enabled: [rate_search, band_search, pyin_search, modules, shipped]
+enabled: [rate_search, band_search, pyin_search, modules, longer]
 
 experiments:
   rate_search:
@@ -53,7 +53,7 @@ experiments:
     use_tuned: [rate_search, band_search, pyin_search]
     costs: true
 
-  shipped:
-    title: The model that ships, trained for longer
-    question: How good is the model that comes with the package?
+  longer:
+    title: The dCRF, trained for longer
+    question: What does longer training gain?
     set: {training.epochs: 80, training.validate_every: 20}

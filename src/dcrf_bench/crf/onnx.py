@@ -88,7 +88,8 @@ def _walk_back(varies: bool, is_band: bool) -> Any:
             if is_band:
                 matrices = op.Gather(matrices, places, axis=1)
             rows = op.Flatten(matrices, axis=2)
-            firsts = op.Range(0, op.Squeeze(op.Shape(rows, end=1)), states)
+            zero = op.Constant(value_int=0)  # a plain 0 is cast, and onnxruntime warns of that
+            firsts = op.Range(zero, op.Squeeze(op.Shape(rows, end=1)), states)
             options = op.Where(restart, belief, belief + op.Gather(rows, firsts + following))
             state = op.ArgMax(options, axis=1, keepdims=0)
             return state, op.Identity(state)

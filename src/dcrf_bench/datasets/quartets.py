@@ -91,7 +91,7 @@ def read_song(dataset: DatasetSettings, song_id: str, sample_rate: int) -> list[
         random = np.random.default_rng(list(source.encode()))
         part = score.parts[VOICES[VOICES.index(track.voice)]]
         cast = partial(_cast, players[track.instrument], _MOST_VIBRATO[track.instrument], random)
-        people = random.integers(*_IN_A_SECTION) if track.instrument == "choir" else 1
+        people = int(random.integers(*_IN_A_SECTION)) if track.instrument == "choir" else 1
         takes = [
             _own_tuning(perform(part, score.fermatas, tempo, random), people > 1, random)
             for _ in range(people)

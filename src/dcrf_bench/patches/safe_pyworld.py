@@ -5,14 +5,12 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-from dcrf_bench.common.errors import InputError
-
 
 @cache
 def pyworld() -> Any:
     package = find_spec("pyworld")
     spec = package and PathFinder.find_spec("pyworld.pyworld", package.submodule_search_locations)
     if not (spec and spec.loader):
-        raise InputError("rendered singers need the WORLD vocoder: pip install pyworld")
+        raise ModuleNotFoundError("pyworld")
     spec.loader.exec_module(module := module_from_spec(spec))
     return module

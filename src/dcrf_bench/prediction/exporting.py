@@ -22,6 +22,8 @@ _ABSOLUTE = re.compile(r"(/|~\w*/|[A-Za-z]:[\\/]|\\\\)[^/\\]")
 def run(given: argparse.Namespace) -> None:
     if (ending := given.output.suffix.lower()) not in (".safetensors", ".onnx", ".json"):
         raise InputError(f"-o names a .safetensors, .onnx or .json file, not {given.output}")
+    if given.lead and ending != ".onnx":
+        raise InputError("--lead is for ONNX. A model's file keeps the answers for every lead")
     (output := Output(given.output, "export", given.force)).check()
     if ending != ".onnx" and given.results.is_file():  # so that a card is read with no code
         file = ModelFile.read(given.results)
@@ -31,7 +33,7 @@ def run(given: argparse.Namespace) -> None:
     if ending == ".onnx":
         from dcrf_bench.prediction.onnx import as_onnx
 
-        output.write(as_onnx(chosen, given.voices, file.header))
+        output.write(as_onnx(chosen.for_lead(given.lead or "any"), given.voices, file.header))
     elif ending == ".json":
         output.write(file.header.model_dump_json(indent=1).encode() + b"\n")
     else:

@@ -32,7 +32,7 @@ class Pitches(NamedTuple):
         sounding = np.where(tracks.voicing >= USUAL_THRESHOLD, [tracks.midi, confidence], np.nan)
         unknown = np.full(tracks.midi.shape, np.nan)
         heard = np.where(signal, [*sounding, tracks.midi], np.nan).astype(float)
-        return cls(*heard, unknown if tracks.onsets is None else tracks.onsets, unknown)
+        return cls._make([*heard, unknown if tracks.onsets is None else tracks.onsets, unknown])
 
     def count_voices(self) -> int:
         """Return the most voices that often sound at once. An overtone is taken for one briefly."""
@@ -65,10 +65,9 @@ def has_signal(audio: torch.Tensor) -> torch.Tensor:
 def _levels(audio: np.ndarray, midi: np.ndarray) -> np.ndarray:
     """Return the power of each pitch's first partials in dB, so that other voices count little."""
     frames = functional.pad(torch.from_numpy(audio), (WINDOW // 2, WINDOW // 2))
-    power = sum(
-        torch.fft.rfft(channel * torch.hann_window(WINDOW)).abs().square()
-        for channel in frames.unfold(1, WINDOW, HOP)
-    )
+    power = torch.zeros(midi.shape[1], WINDOW // 2 + 1)
+    for channel in frames.unfold(1, WINDOW, HOP):
+        power += torch.fft.rfft(channel * torch.hann_window(WINDOW)).abs().square()
     lobes = functional.pad(functional.avg_pool1d(power, 3, 1, 1), (0, 1)).numpy()
     numbers = np.arange(1, PARTIALS + 1)
     bins = np.rint(midi_to_hz(midi)[..., None] * numbers * WINDOW / RATE)

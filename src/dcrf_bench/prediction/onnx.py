@@ -25,7 +25,8 @@ class SamplesToHertz(nn.Module):
 
     def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
         audio = samples[None] / samples.abs().max().clamp(min=1e-30)
-        midi, voicing, confidence = self.system.decode(self.system.inputs(audio[None], self.voices))
+        inputs = self.system.inputs(audio[None], self.voices)
+        midi, voicing, confidence, *_ = self.system.decode(inputs)
         sounding = (voicing >= USUAL_THRESHOLD) & has_signal(audio)
         return 440 * 2 ** ((midi - 69) / 12) * sounding, confidence * sounding
 

@@ -23,7 +23,7 @@ _RENAMED = {
     r"correction\.": "temporal.module.output.",
 }
 # What the trackers were before these settings came, and so are in a file that lacks them.
-_BEFORE = {"phrase_units": 0, "onsets": False, "singers": False}
+_BEFORE = {"phrase_units": 0, "onsets": False, "singers": False, "by_height": False}
 
 
 def save_weights(weights: dict[str, Tensor], settings: BaseRunSettings, path: Path) -> None:

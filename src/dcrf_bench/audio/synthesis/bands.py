@@ -19,7 +19,7 @@ def play_band(font: SoundFont, seconds: float, rate: int, random: Generator) -> 
     step, key = 30 / random.uniform(70, 200), int(random.integers(12))
     steps = int(seconds / step) + 1
     degrees = random.integers(7, size=steps).repeat(random.choice([_BAR // 2, _BAR, 2 * _BAR]))
-    chords = key + _SCALE[(degrees[:steps, None] + [0, 2, 4]) % 7]
+    chords = key + _SCALE[np.add.outer(degrees[:steps], [0, 2, 4]) % 7]
 
     def played(keys: Callable[[int], Sequence[int]], density: float) -> Iterator[PlayedNote]:
         """Strike the keys of each step in a rhythm that repeats with the bar."""
@@ -27,7 +27,7 @@ def play_band(font: SoundFont, seconds: float, rate: int, random: Generator) -> 
         rhythm[random.choice([0, 0, 1])] = True
         hits, held = np.flatnonzero(np.resize(rhythm, steps)), random.choice([0.3, 0.7, 0.97, 0.97])
         for at, following in zip(hits, [*hits[1:], steps], strict=True):
-            for each in keys(at):
+            for each in keys(int(at)):
                 start = step * at + random.uniform(0, 0.02)
                 end = step * (at + held * (following - at))
                 yield PlayedNote(start, end, int(each), 0, random.normal(0, 2))
@@ -64,7 +64,7 @@ def play_band(font: SoundFont, seconds: float, rate: int, random: Generator) -> 
         parts.append(part(DRUMS + random.choice([0, 8, 16, 24, 25, 32]), kit()))
     for _ in range(random.choice([0, 1, 1, 1, 2, 2, 2, 3])):
         guitar = random.random() < 0.6
-        keys = harmony(int(random.integers(40, 62)), random.integers(1, 5))
+        keys = harmony(int(random.integers(40, 62)), int(random.integers(1, 5)))
         program = random.choice(_GUITARS if guitar else _KEYBOARDS)
         parts.append(part(program, played(keys, random.uniform(0, 1.1)), 0.5 * guitar))
-    return np.sum(parts, axis=0, dtype=np.float32)
+    return np.array(parts, np.float32).sum(axis=0)

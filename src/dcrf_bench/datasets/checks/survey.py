@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from dcrf_bench.audio.reading import read_mono
@@ -148,6 +149,8 @@ def _quartets(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
 
 def _rendered_songs(dataset: DatasetSettings, inspection: _Inspection) -> list[Song]:
     """Check MIR-1K, since the rest is right as it is made."""
+    if not find_spec("pyworld"):
+        raise InputError("the dataset songs needs the WORLD vocoder: pip install pyworld")
     _any_loader(dataset.model_copy(update={"name": "mir1k"}), inspection)
     return loader_of(dataset).list_songs(dataset)
 

@@ -120,7 +120,7 @@ NOTE_TERM = (
 
 
 def network_rows(network: SystemEntry) -> dict[str, SystemEntry]:
-    """Return a network under each temporal module, and as it is shipped; Basic Pitch; and given answers.
+    """Return a network under each temporal module and as shipped, Basic Pitch, and given answers.
 
     Its `dcrf` has a score for each size of move.
     """

@@ -55,6 +55,7 @@ class EnsembleData(RemixedData):
         super().__init__(settings.training, sum(len(song.names) for song in train))
         self.songs, self.variety = [(song, song.takes()) for song in train], settings.augmentation
         self.validation, self.device = validation, device
+        self.by_height = settings.model.by_height
         self.most = min(MOST_VOICES, max(len(takes) for _, takes in self.songs))
         self.frames = max(2, round(settings.training.segment_seconds * FRAME_RATE))
         noise = pink_noise((self.frames + 500) * HOP, RATE, np.random.default_rng(0))
@@ -97,9 +98,10 @@ class EnsembleData(RemixedData):
             audio = with_a_quiet_part(audio, random)
         noise = self.noise[random.integers(len(self.noise) - len(audio)) :][: len(audio)]
         noise = coloured(room_tone(noise, random), 2 * COLOUR_DB, random)
-        order = by_height(midi)
-        labels = (np.take_along_axis(each, order, axis=0) for each in (midi, onsets))
-        return audio + gain(random.uniform(*NOISE_DB)) * noise, next(labels), next(labels)
+        if self.by_height:
+            order = by_height(midi)
+            midi, onsets = (np.take_along_axis(each, order, axis=0) for each in (midi, onsets))
+        return audio + gain(random.uniform(*NOISE_DB)) * noise, midi, onsets
 
 
 def by_height(midi: np.ndarray) -> np.ndarray:

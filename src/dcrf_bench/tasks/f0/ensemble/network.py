@@ -100,6 +100,8 @@ class VoiceNetwork(NetworkTracker):
     voices = range(FEWEST_VOICES, MOST_VOICES + 1)
 
     def in_voices(self, tracks: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        if not self.settings.model.by_height:
+            return tracks
         midi, voicing, *others = tracks
         sounding = without_echoes(midi, voicing >= USUAL_THRESHOLD, others[0])
         places = places_of_voices(midi, sounding)

@@ -7,7 +7,7 @@ from pydantic import Field
 from dcrf_bench.datasets.catalogue import DATASETS, KnownDatasetSettings
 from dcrf_bench.settings.fields import Count, Name, Number, Settings, Share, one_of
 from dcrf_bench.settings.run import ConditionSettings
-from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, TrackerTestSettings
+from dcrf_bench.tasks.f0.settings import F0Settings, Semitones, TrackerSettings, TrackerTestSettings
 
 FEWEST_VOICES, MOST_VOICES = 2, 4
 
@@ -18,6 +18,11 @@ class StemDatasetSettings(KnownDatasetSettings):
     root: str | None = None
     """Its SoundFont, folder or manifest. Unset: `SOUNDFONT_PATH`, or that dataset's variable."""
     labels: Literal["hertz"] = "hertz"  # type: ignore[assignment]
+
+
+class VoiceSettings(TrackerSettings):
+    by_height: bool = True
+    """It finds pitches by height, and a chain gives them to voices. False: it names the voices."""
 
 
 class RoomSettings(Settings):
@@ -57,6 +62,7 @@ class EnsembleTestSettings(TrackerTestSettings):
 
 class EnsembleSettings(F0Settings):
     dataset: StemDatasetSettings = StemDatasetSettings()
+    model: VoiceSettings = VoiceSettings()
     augmentation: RoomSettings = RoomSettings()
     evaluation: EnsembleTestSettings = EnsembleTestSettings()
 

@@ -17,7 +17,9 @@ else:
     )
 
 # Its front end has a CRF across the voices, which learns at the rate of transitions.
-NETWORK = SystemEntry("", f"{__package__}.network:VoiceNetwork", (*NETWORK_KEYS, TRANSITION_RATE))
+NETWORK = SystemEntry(
+    "", f"{__package__}.network:VoiceNetwork", (*NETWORK_KEYS, "model.by_height", TRANSITION_RATE)
+)
 
 
 def _columns(settings: EnsembleSettings, score: Values) -> Values:
