@@ -22,7 +22,7 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --n
 
 STUDIES := $(basename $(notdir $(wildcard workflow/studies/*.yaml)))
 
-.PHONY: demo $(STUDIES) vocoder overview ui test test-slow test-oldest lint pytest versions lock install
+.PHONY: demo $(STUDIES) melody_first vocoder overview ui test test-slow test-oldest lint pytest versions lock install
 
 demo: install
 	$(SNAKEMAKE)
@@ -30,8 +30,12 @@ demo: install
 $(STUDIES): install
 	$(SNAKEMAKE) --configfile workflow/studies/$@.yaml
 
-# It has no wheel for Linux or macOS, so only this study asks for a C++ compiler.
-melody_model: vocoder
+melody_model: melody_first
+melody_first: vocoder
+	$(SNAKEMAKE) --configfile workflow/studies/melody_model.yaml --config 'enabled=[first]'
+	$(BIN)/dcrf-bench export model results/melody_model --force -o results/melody_model/first.safetensors
+
+# It has no wheel for Linux or macOS, so only that study asks for a C++ compiler.
 vocoder: install
 	$(PIP) install --quiet --constraint $(LOCK) pyworld
 

@@ -38,4 +38,4 @@ def test_folds_declared_pairs_and_a_whole_outside_set_work_alike(configs, task):
     assert tables.keys() >= {"folds.measures", "folds.comparisons", "folds.costs"}
     assert ("cannot name a winner" in str(page.sections[0].blocks)) == (units < 5)
     for row in texts_of(tables["folds.measures.other"]).values():
-        assert task != "melody" or (len(row) == 6 and "–" not in row.values())
+        assert task != "melody" or (len(row) == 9 and "–" not in row.values())

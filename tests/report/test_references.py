@@ -40,6 +40,7 @@ def test_melodys_measures_stand_in_the_fields_order_and_one_that_was_not_stored_
         ("Raw pitch accuracy", f"{rows.raw_pitch_accuracy.mean():.3f}"),
         ("Raw chroma accuracy", "–"),
         ("Overall accuracy", f"{rows.overall_accuracy.mean():.3f}"),
+        *((name, "–") for name in ("Note F", "Note F with offsets", "Recall of repeated notes")),
     ]
 
 

@@ -32,7 +32,7 @@ def melody(start="shipped", systems=("dcrf",), units=32, test="stool", lr=1e-3, 
         "melody",
         {"name": "mir1k", "root": "mir1k"},
         split={"validation": ["ariel"], "test": [test]},
-        model={"units": units},
+        model={"units": units, "phrase_units": 48},
         training={"start_from": start, "segments_per_epoch": 4, "lr": lr},
         evaluation={"conditions": {"band": {}}},
         experiments={"modules": {"grid": {"model.temporal": list(systems)}}},
@@ -68,7 +68,7 @@ def test_the_fine_tuned_rows_stand_beside_the_untouched_one():
 
 def test_the_shipped_row_keeps_its_settings_and_a_test_on_its_singers_is_remarked_on():
     results = run_study(melody(None, ["shipped"], units=4, test="amy", seeds=3))
-    assert set(results.metrics.total_parameters) == {60_514}
+    assert set(results.metrics.total_parameters) == {175_751}
     assert set(results.metrics.seed) == {0}
     assert (
         "was trained or chosen on amy, which this study tests on" in results.summary["remarks"][0]

@@ -253,6 +253,7 @@ def test_a_restored_study_trains_only_the_runs_that_its_pictures_need(folder):
     restored = folder / "results/restored"
     restore(Results.load(folder / "results/tiny"), restored)
     for name in ("checks", "manifests", "proposals"):  # so that a dry run can plan to the end
+        shutil.rmtree(restored / name, ignore_errors=True)
         shutil.copytree(folder / "results/tiny" / name, restored / name, copy_function=shutil.copy)
     log = snakemake(folder, "--dry-run", study="restored")[1]
     assert re.findall(r": Training \w+-(seed\d)", log) == ["seed0"]

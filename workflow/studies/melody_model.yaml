@@ -27,10 +27,20 @@ evaluation:
     voice_mirex05: {title: "MIREX05, --lead voice", dataset: mirex05, lead: voice}
     solos: {title: Bach10 solos, dataset: bach10, songs: all, over: nothing}
 
-enabled: [shipped]
+# `make melody_model` runs `first`, exports its model, and then runs both.
+enabled: [shipped, first]
 
 experiments:
+  first:
+    title: The first stage of its training
+    set: {augmentation.drones: 0, augmentation.guitars: 0, augmentation.quiet_parts: 0.12}
+
   shipped:
     title: The model that ships, and outside trackers
     question: How good is the model that comes with the package?
+    set:
+      training.start_from: results/melody_model/first.safetensors
+      training.epochs: 28
+      training.validate_every: 28
+      training.lr: 0.0012
     grid: {model.temporal: [dcrf, swiftf0, basic_pitch]}

@@ -30,9 +30,9 @@ def add_scores(section: Section, experiment: Experiment) -> None:
     section.finding = ranking(experiment)
     section.blocks.append(leading_table(experiment))
     side_by_side = _measures_tables(experiment)
-    in_sight = experiment.leads and len(report.measures) <= MOST_MEASURES_IN_SIGHT
-    (section.blocks if in_sight else section.details).extend(side_by_side[:1])
     known = experiment.tests.dropna(axis="columns", how="all")
+    few = sum(each.name in known for each in report.measures) <= MOST_MEASURES_IN_SIGHT
+    (section.blocks if experiment.leads and few else section.details).extend(side_by_side[:1])
     own_tables = (each for each in report.measures if each.own_table and each.name in known)
     tables = [
         score_table(experiment, measure, tests, shared)

@@ -10,7 +10,7 @@ from dcrf_bench.audio.effects import room_response
 from dcrf_bench.audio.synthesis.timbres import Timbre
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE
 
-QUIET_SHARE, MOST_QUIET_DB = 0.12, 45  # of the segments that have a quiet part
+MOST_QUIET_DB = 45
 HUM_SHARE = 0.35
 ONSET_FRAMES = 1.2  # the spread of an onset's label
 LEAP = 2  # semitones between two frames, across which a pitch is not interpolated
@@ -84,6 +84,13 @@ def distorted(audio: np.ndarray, random: Generator) -> np.ndarray:
     """Clip audio at unit level softly, which also evens out its loudness."""
     drive = np.float32(np.exp(random.uniform(-1, 1.2)))
     return np.tanh(drive * audio) / min(1, drive)
+
+
+def overdriven(audio: np.ndarray, random: Generator) -> np.ndarray:
+    """Clip audio hard and unevenly, and pass it through a loudspeaker."""
+    clipped = np.tanh(np.exp(random.uniform(0.5, 3)) * audio + random.uniform(0, 0.5))
+    speaker = scipy.signal.butter(2, [120, random.uniform(2500, 6000)], "bandpass", fs=RATE)
+    return at_unit_level(scipy.signal.lfilter(*speaker, clipped))
 
 
 def part_of(frames: int, samples: int, random: Generator) -> tuple[np.ndarray, np.ndarray]:

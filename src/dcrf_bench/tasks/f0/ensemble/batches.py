@@ -19,7 +19,6 @@ from dcrf_bench.tasks.f0.measures import multipitch
 from dcrf_bench.tasks.f0.scores import mean_of, predict
 from dcrf_bench.tasks.f0.tracker import USUAL_THRESHOLD, Tracker
 from dcrf_bench.tasks.f0.variation import (
-    QUIET_SHARE,
     Excerpt,
     at_unit_level,
     coloured,
@@ -33,6 +32,7 @@ from dcrf_bench.tasks.task import SongFiles
 COLOUR_DB = 4
 NOISE_DB = -80, -15  # against one voice
 LONGEST_ROOM_SECONDS = 1.2
+QUIET_SHARE = 0.12  # of the segments, which have a quiet part
 REST_SECONDS = 0.4, 20
 APART_SHARE = (
     0.08  # of the segments, whose voices come from different bars and so form any interval

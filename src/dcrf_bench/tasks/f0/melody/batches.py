@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from dcrf_bench.audio.effects import drums, pink_noise
 from dcrf_bench.audio.synthesis import tunes
+from dcrf_bench.audio.synthesis.performance import PlayedNote
 from dcrf_bench.audio.synthesis.sampler import Manner
 from dcrf_bench.tasks.f0.batches import RemixedData, Segment
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, RATE, WHOLE_RANGE
@@ -20,13 +21,13 @@ from dcrf_bench.tasks.f0.melody.settings import MelodySettings
 from dcrf_bench.tasks.f0.scores import predict
 from dcrf_bench.tasks.f0.tracker import Tracker
 from dcrf_bench.tasks.f0.variation import (
-    QUIET_SHARE,
     Excerpt,
     at_unit_level,
     coloured,
     distorted,
     gain,
     in_a_room,
+    overdriven,
     part_of,
     room_tone,
     with_a_quiet_part,
@@ -69,7 +70,9 @@ class MelodyData(RemixedData):
 
     def segment(self, random: Generator) -> Segment:
         variety, mixed, sung = self.variety, False, False
-        if random.random() < variety.instruments:
+        if drone := variety.drones and random.random() < variety.drones:
+            lead, midi, onsets = self._drone(random)
+        elif random.random() < variety.instruments:
             centre = random.uniform(*(WHOLE_RANGE if random.random() < 0.5 else USUAL_RANGE))
             lead, midi, onsets = self._instrument(centre, random)
         else:
@@ -77,6 +80,8 @@ class MelodyData(RemixedData):
             (lead, excerpt), mixed, sung = self._excerpt(clip.audio, random), clip.mixed, clip.sung
             midi, onsets = excerpt.pitches(clip.midi), excerpt.onsets(clip.notes)
         height = midi.sum() / max(1, np.count_nonzero(midi))
+        if variety.guitars and not (sung or drone) and random.random() < variety.guitars:
+            lead = overdriven(in_a_room(lead, 0.2, random), random)
         if random.random() < variety.distortion:
             lead = distorted(lead, random)
         if random.random() < variety.pauses and not mixed:
@@ -85,23 +90,40 @@ class MelodyData(RemixedData):
             lead, midi = lead * fade * sounds, midi * kept * sounds
         if random.random() < variety.rooms:
             lead = in_a_room(lead, 1.5, random)
-        if mixed or random.random() < variety.alone * (1 if sung else SOLO_INSTRUMENTS):
+        if mixed or drone or random.random() < variety.alone * (1 if sung else SOLO_INSTRUMENTS):
             other = room_tone(self._excerpt(self.noise, random)[0], random)
             sir_db = random.uniform(20, 80)
         else:
             other, sir_db = self._accompaniment(sung, height, random)
         lead, other = (coloured(each, COLOUR_DB, random) for each in (lead, other))
         audio = lead + gain(-sir_db) * other
-        if random.random() < QUIET_SHARE:
+        if random.random() < variety.quiet_parts:
             audio = with_a_quiet_part(audio, random)
         labels = np.array([midi, midi * sung])  # for any lead, and for a singer
         return audio, labels, np.broadcast_to(onsets, labels.shape)
 
     def _instrument(self, centre: float, random: Generator) -> Segment:
         """Return a made-up instrument's audio, with its pitches and onsets as one row each."""
-        seconds, whole = self.frames / FRAME_RATE, Excerpt(0, self.frames, 0, random)
-        notes = tunes.invent(seconds, centre, WHOLE_RANGE, random)
+        notes = tunes.invent(seconds := self.frames / FRAME_RATE, centre, WHOLE_RANGE, random)
         line = tunes.shape(notes, seconds, Manner(MOST_VIBRATO, random, soloist=True), random)
+        return self._played(line, notes, random)
+
+    def _drone(self, random: Generator) -> Segment:
+        """Return one pitch as `_instrument` does. It is mostly low, and often perfectly steady."""
+        seconds, pitch = self.frames / FRAME_RATE, round(random.triangular(24, 43, 80))
+        length = random.choice([seconds, seconds, random.uniform(0.15, 1)])
+        notes = [
+            PlayedNote(start, min(start + length, seconds), pitch, 0, 0)
+            for start in np.arange(0, seconds - 0.05, length)
+        ]
+        line = tunes.shape(notes, seconds, Manner(MOST_VIBRATO / 2, random, soloist=True), random)
+        if random.random() < 0.6:
+            line.midi[:] = pitch + random.normal(0, 0.04)
+            line.loudness[:] = line.loudness if notes[1:] else 1
+        return self._played(line, notes, random)
+
+    def _played(self, line: tunes.Contour, notes: list[PlayedNote], random: Generator) -> Segment:
+        whole = Excerpt(0, self.frames, 0, random)
         audio = at_unit_level(tunes.play_made_up(line, notes, whole.samples, RATE, random))
         midi = (line.midi * line.sounding)[:: round(1 / FRAME_RATE / tunes.STEP_SECONDS)]
         return audio, midi[: self.frames], whole.onsets(np.array(notes))

@@ -44,6 +44,12 @@ class RemixingSettings(RemixLoopSettings):
 class VarietySettings(Settings):
     instruments: Share = 0.17
     """The share of training segments whose lead is a rendered instrument, from C1 to C8."""
+    drones: Share = 0.1
+    """The share that is one pitch alone, held or repeated, which must not be taken for hum."""
+    guitars: Share = 0.3
+    """The share of instruments that are overdriven, as a lead guitar that could pass for a voice."""
+    quiet_parts: Share = 0.3
+    """The share of segments of which a part is up to 45 dB quieter."""
     alone: Share = 0.13
     """The share with no accompaniment. For instruments it is three times this."""
     noise: Share = 0.08
