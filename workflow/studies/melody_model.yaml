@@ -42,5 +42,5 @@ experiments:
       training.start_from: results/melody_model/first.safetensors
       training.epochs: 28
       training.validate_every: 28
-      training.lr: 0.0012
+      training.lr: 0.001
     grid: {model.temporal: [dcrf, swiftf0, basic_pitch]}

@@ -109,7 +109,11 @@ def room_tone(noise: np.ndarray, random: Generator) -> np.ndarray:
     """Return the sound of a pause: this noise, and at times the hum or buzz of the mains."""
     if random.random() > HUM_SHARE:
         return noise
+    hum = mains(len(noise), random)
+    return at_unit_level(noise * gain(random.uniform(-70, 0)) + hum)
+
+
+def mains(samples: int, random: Generator) -> np.ndarray:
     hz = random.choice([50, 60, 100, 120]) * random.normal(1, 0.001)
     period = Timbre(random).period(hz, random.choice([3, 8, 60]), random)
-    hum = period[(np.arange(len(noise)) * (hz / RATE * len(period))).astype(int) % len(period)]
-    return at_unit_level(noise * gain(random.uniform(-70, 0)) + hum)
+    return period[(np.arange(samples) * (hz / RATE * len(period))).astype(int) % len(period)]

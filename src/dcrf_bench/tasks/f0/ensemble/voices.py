@@ -11,7 +11,9 @@ HIGHEST, LOWEST = 71, 50  # the usual mean pitches of the outer voices
 AROUND = 10 * FRAME_RATE  # frames to each side in which a voice's own mean pitch is found
 REGISTER_COST = 0.0005  # of each frame, for a squared semitone from that mean
 FARTHEST_MOVE, ENTRY_COST = 12, 12  # a move costs its semitones; a voice's entry or exit this
-SAME_PITCH, UNISON = 0.6, 1.6  # semitones; and how many voices must be expected on it
+SAME_PITCH, UNISON = 0.6, 1.3  # semitones; and how many voices must be expected on it
+STEADY, WAVERING = 10, 0.5  # frames to each side, and how far from their mean a steady count lies
+NEW = 3  # the cost of a voice that is not in the steady chord
 IMPOSSIBLE = 1e4
 
 
@@ -21,7 +23,7 @@ def without_echoes(midi: Tensor, sounding: Tensor, confidence: Tensor) -> Tensor
     Where the number of pitches is in doubt, one pitch can be the likeliest in two rows.
     """
     alike = ((midi[:, None] - midi).abs() < SAME_PITCH) & sounding[:, None] & sounding
-    expected = functional.avg_pool1d((alike * confidence).sum(dim=1)[None], 11, 1, 5)[0]
+    expected = _running_mean((alike * confidence).sum(dim=1), 5)
     rows = torch.arange(len(midi), device=midi.device)
     echo = (alike & (rows[:, None] > rows)[..., None]).any(dim=1)
     return sounding & ~(echo & (expected < UNISON))
@@ -38,15 +40,20 @@ def places_of_voices(midi: Tensor, sounding: Tensor) -> Tensor:
     rows = functional.one_hot(_ranks(sounding.T.long()), voices).argmax(dim=1)  # by their rank
     places = rows[:, _ranks(members)]  # (frames, sets, voices)
     pitches = midi.T.gather(1, places.flatten(1)).view(places.shape) * members
-    wrong_count = members.sum(dim=1) != sounding.sum(dim=0)[:, None]
-    misfit = ((pitches - _registers(midi, sounding).T[:, None]).square() * members).sum(dim=-1)
-    scores = -REGISTER_COST * misfit - IMPOSSIBLE * wrong_count
-    # When all rest, the last chord stands, so that the voices go on after a breath.
-    held = _last_true(sounding.any(dim=0))
-    scores, pitches = scores[held], pitches[held]
-    moves = (pitches[:-1, :, None] - pitches[1:, None]).abs().clamp(max=FARTHEST_MOVE)
+    counts, registers = sounding.sum(dim=0), _registers(midi, sounding).T[:, None]
+    impossible = IMPOSSIBLE * (members.sum(dim=1) != counts[:, None])
+    scores = -REGISTER_COST * ((pitches - registers).square() * members).sum(dim=-1) - impossible
+    # Through a breath, or a moment with more or fewer pitches, the last steady chord stands.
+    usual = _running_mean(counts.float()[None], STEADY)[0]
+    held = _last_true((counts > 0) & ((counts - usual).abs() < WAVERING))
+    chords = pitches[held]
+    moves = (chords[:-1, :, None] - chords[1:, None]).abs().clamp(max=FARTHEST_MOVE)
     costs = torch.where(members[:, None] == members, moves, ENTRY_COST).sum(dim=-1)
-    path = viterbi(scores[None], -costs[None])[0]
+    steady = viterbi(scores[held][None], -costs[None])[0]
+    # Each frame then takes the set that is nearest to its steady chord.
+    chord = chords.gather(1, steady[:, None, None].expand(-1, 1, voices))
+    apart = torch.where(chord > 0, (pitches - chord).abs(), (pitches - registers).abs() / 2 + NEW)
+    path = ((apart * members).sum(dim=-1) + impossible).argmin(dim=1)
     return places.gather(1, path[:, None, None].expand(-1, 1, voices))[:, 0].T
 
 
@@ -59,9 +66,13 @@ def _ranks(chosen: Tensor) -> Tensor:
 def _registers(midi: Tensor, sounding: Tensor) -> Tensor:
     """Return each voice's mean pitch in the nearby frames where all sound, or its usual one."""
     whole = sounding.all(dim=0, keepdim=True).float()
-    means = functional.avg_pool1d(torch.cat([whole, whole * midi])[None], 2 * AROUND + 1, 1, AROUND)
+    means = _running_mean(torch.cat([whole, whole * midi]), AROUND)
     usual = torch.linspace(HIGHEST, LOWEST, len(midi), device=midi.device)[:, None]
-    return (means[0, 1:] + 0.02 * usual) / (means[0, :1] + 0.02)
+    return (means[1:] + 0.02 * usual) / (means[:1] + 0.02)
+
+
+def _running_mean(rows: Tensor, reach: int) -> Tensor:
+    return functional.avg_pool1d(rows[None], 2 * reach + 1, 1, reach, count_include_pad=False)[0]
 
 
 def _last_true(marks: Tensor) -> Tensor:

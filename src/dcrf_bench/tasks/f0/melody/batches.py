@@ -27,6 +27,7 @@ from dcrf_bench.tasks.f0.variation import (
     distorted,
     gain,
     in_a_room,
+    mains,
     overdriven,
     part_of,
     room_tone,
@@ -36,6 +37,7 @@ from dcrf_bench.tasks.task import SongFiles
 
 USUAL_RANGE, BASS_RANGE, DUET_RANGE = (45, 82), (28, 50), (36, 82)
 COLOUR_DB, LOUDER_DB = 3, 9
+MAINS_SHARE = 0.4  # of the drones
 MOST_VIBRATO = 1.6  # semitones to each side
 BASS_SHARE, SECOND_TUNE_SHARE = 0.08, 0.12  # of accompaniments: bass and drums; a tune in the band
 DUET_SHARE = 0.25  # of an instrument's accompaniments, which are another one that is quieter
@@ -109,7 +111,10 @@ class MelodyData(RemixedData):
         return self._played(line, notes, random)
 
     def _drone(self, random: Generator) -> Segment:
-        """Return one pitch as `_instrument` does. It is mostly low, and often perfectly steady."""
+        """Return one pitch as `_instrument` does. It is mostly low, and often perfectly steady.
+
+        Some are the mains, and so a rest, from which only their exact pitch tells the others.
+        """
         seconds, pitch = self.frames / FRAME_RATE, round(random.triangular(24, 43, 80))
         length = random.choice([seconds, seconds, random.uniform(0.15, 1)])
         notes = [
@@ -117,6 +122,9 @@ class MelodyData(RemixedData):
             for start in np.arange(0, seconds - 0.05, length)
         ]
         line = tunes.shape(notes, seconds, Manner(MOST_VIBRATO / 2, random, soloist=True), random)
+        if random.random() < MAINS_SHARE:
+            hum = mains(HOP * (self.frames - 1), random)
+            return hum, np.zeros(self.frames), np.zeros(self.frames)
         if random.random() < 0.6:
             line.midi[:] = pitch + random.normal(0, 0.04)
             line.loudness[:] = line.loudness if notes[1:] else 1

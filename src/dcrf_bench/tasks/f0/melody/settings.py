@@ -44,10 +44,10 @@ class RemixingSettings(RemixLoopSettings):
 class VarietySettings(Settings):
     instruments: Share = 0.17
     """The share of training segments whose lead is a rendered instrument, from C1 to C8."""
-    drones: Share = 0.1
-    """The share that is one pitch alone, held or repeated, which must not be taken for hum."""
+    drones: Share = 0.12
+    """The share that is one pitch alone, held or repeated; or hum, which must be told from that."""
     guitars: Share = 0.3
-    """The share of instruments that are overdriven, as a lead guitar that could pass for a voice."""
+    """The share of instruments that are overdriven, as a guitar that could pass for a voice."""
     quiet_parts: Share = 0.3
     """The share of segments of which a part is up to 45 dB quieter."""
     alone: Share = 0.13
