@@ -9,7 +9,7 @@ split:
 seeds: 1
 
 model: {temporal: none_viterbi}
-band: {cost_per_state: 0.7, leap_cost: 12, rest_cost: 7, sounding_bonus: 0.4}
+band: {cost_per_state: 0.7, leap_cost: 12, rest_cost: 7, sounding_bonus: 1.3} # chosen on Bach10 04–10
 training:
   epochs: 170
   validate_every: 17

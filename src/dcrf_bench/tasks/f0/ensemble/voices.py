@@ -12,7 +12,7 @@ AROUND = 10 * FRAME_RATE  # frames to each side in which a voice's own mean pitc
 REGISTER_COST = 0.0005  # of each frame, for a squared semitone from that mean
 FARTHEST_MOVE, ENTRY_COST = 12, 12  # a move costs its semitones; a voice's entry or exit this
 SAME_PITCH, UNISON = 0.6, 1.3  # semitones; and how many voices must be expected on it
-STEADY, WAVERING = 10, 0.5  # frames to each side, and how far from their mean a steady count lies
+STEADY = 2  # frames to each side that have as many pitches as a steady one
 NEW = 3  # the cost of a voice that is not in the steady chord
 IMPOSSIBLE = 1e4
 
@@ -43,9 +43,9 @@ def places_of_voices(midi: Tensor, sounding: Tensor) -> Tensor:
     counts, registers = sounding.sum(dim=0), _registers(midi, sounding).T[:, None]
     impossible = IMPOSSIBLE * (members.sum(dim=1) != counts[:, None])
     scores = -REGISTER_COST * ((pitches - registers).square() * members).sum(dim=-1) - impossible
-    # Through a breath, or a moment with more or fewer pitches, the last steady chord stands.
+    # Through a breath, and while the number of pitches changes, the last steady chord stands.
     usual = _running_mean(counts.float()[None], STEADY)[0]
-    held = _last_true((counts > 0) & ((counts - usual).abs() < WAVERING))
+    held = _last_true((counts > 0) & ((counts - usual).abs() < 0.01))
     chords = pitches[held]
     moves = (chords[:-1, :, None] - chords[1:, None]).abs().clamp(max=FARTHEST_MOVE)
     costs = torch.where(members[:, None] == members, moves, ENTRY_COST).sum(dim=-1)

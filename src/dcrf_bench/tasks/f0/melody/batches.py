@@ -9,7 +9,7 @@ from dcrf_bench.audio.synthesis import tunes
 from dcrf_bench.audio.synthesis.performance import PlayedNote
 from dcrf_bench.audio.synthesis.sampler import Manner
 from dcrf_bench.tasks.f0.batches import RemixedData, Segment
-from dcrf_bench.tasks.f0.grid import FRAME_RATE, RATE, WHOLE_RANGE
+from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, WHOLE_RANGE
 from dcrf_bench.tasks.f0.melody.clips import Clips
 from dcrf_bench.tasks.f0.melody.scoring import (
     mean_accuracy,
