@@ -67,5 +67,7 @@ def test_swapped_voices_keep_their_f_and_lose_their_accuracy():
 def test_frames_in_which_some_voice_rests_are_scored_apart():
     truth = np.array([[72, 0, 0, 0, 0], [60, 60, 60, 60.0, 0]])
     lines = PitchTracks(np.array([[72.0] * 5, [60] * 5]), np.array([[1, 1, 0, 0, 1], [1] * 5]))
-    found = ensemble.measures(clip(truth), lines, 0.5)
+    assert np.isnan(ensemble.measures(clip(truth), lines, 0.5)["resting_f_measure"])  # too short
+    longer = PitchTracks(*(each.repeat(10, axis=1) for each in lines[:2]))
+    found = ensemble.measures(clip(truth.repeat(10, axis=1)), longer, 0.5)
     assert (found["resting_f_measure"], found["resting_too_many"]) == (6 / 7, 1 / 3)

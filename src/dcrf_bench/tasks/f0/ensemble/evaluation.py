@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.ndimage import binary_opening
 
 from dcrf_bench.tasks.f0.answer_row import AnswerFiles
 from dcrf_bench.tasks.f0.ensemble.scoring import mixtures
@@ -24,6 +25,8 @@ from dcrf_bench.tasks.f0.scores import (
 from dcrf_bench.tasks.f0.tracker import PitchTracks, Tracker
 from dcrf_bench.tasks.task import Evaluation, TimedSteps
 
+SHORTEST_REST = 25  # frames; voices that only start or end a little apart have no rest
+
 
 def measures(
     clip: Clip, tracks: PitchTracks, threshold: float, named: bool = True
@@ -31,7 +34,7 @@ def measures(
     """Return one clip's multi-pitch measures and, if the voices are `named`, their accuracies."""
     midi, found = clip.midi, tracks.sounding(threshold, 0)
     wanted, said = (np.count_nonzero(each, axis=0) for each in (midi, found))
-    resting = (wanted > 0) & (wanted < len(midi))
+    resting = binary_opening((wanted > 0) & (wanted < len(midi)), np.ones(SHORTEST_REST))
     right = np.abs(found - midi) < TOLERANCE if named else np.full(midi.shape, np.nan)
     of_pitches = multipitch(midi, found)
     return {
