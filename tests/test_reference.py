@@ -11,6 +11,7 @@ import pytest
 from dcrf_bench.datasets import bach10
 from dcrf_bench.datasets.manifest import Manifest
 from dcrf_bench.datasets.tracks import Song
+from dcrf_bench.prediction.choosing import shipped_model
 from dcrf_bench.report.wording import with_sign
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import load_study, read_config, task_named
@@ -39,25 +40,35 @@ def test_the_readme_table_is_the_reference_table():
 
 
 @pytest.mark.parametrize(
-    ("study", "columns", "rows"),
+    ("task", "rows"),
     [
         (
             "melody",
-            [("band0", "overall_accuracy"), ("alone", "overall_accuracy")],
-            {"swiftf0": "SwiftF0", "crepe": "CREPE tiny", "pyin": "pYIN"},
+            {
+                "MIR-1K's test singers over a band as loud as they are": (
+                    "band0",
+                    "overall_accuracy",
+                ),
+                "MIREX05's commercial songs": ("mirex05", "overall_accuracy"),
+                "Bach10's instruments alone: note F": ("solos", "note_f_measure"),
+            },
         ),
-        ("ensemble", [("bach10", "f_measure"), ("bach10", "voice_accuracy")], {}),
-        ("ensemble", [("bach10", "f_measure")], {"basic_pitch": "Basic Pitch"}),
+        (
+            "ensemble",
+            {
+                "Multi-pitch F": ("bach10", "f_measure"),
+                "The same where one or two voices rest": ("resting", "resting_f_measure"),
+                "Note F": ("bach10", "note_f_measure"),
+            },
+        ),
     ],
 )
-def test_the_readme_quotes_the_studies_of_the_shipped_models(study, columns, rows):
-    metrics = Results.load(ROOT / "results/reference" / study).metrics
-    shipped = metrics[metrics.experiment == "shipped"]
-    quoted = {f"Ours, {shipped.total_parameters.iloc[0]:,} parameters": shipped}
-    modules = metrics[metrics.experiment == "modules"]
-    quoted |= {title: modules[modules.temporal == name] for name, title in rows.items()}
-    for title, own in quoted.items():
-        cells = [f"{own[own.condition == way][measure].mean():.3f}" for way, measure in columns]
+def test_the_readme_quotes_the_studies_of_the_shipped_models(task, rows):
+    metrics = Results.load(ROOT / f"results/reference/{task}_model").metrics
+    metrics = metrics[metrics.experiment == "shipped"]
+    assert shipped_model(task).stored.header.card.run == metrics.run.iloc[0]
+    for title, (condition, measure) in rows.items():
+        cells = metrics[metrics.condition == condition][measure].map("{:.3f}".format)
         assert f"| {title} | {' | '.join(cells)} |" in README
 
 

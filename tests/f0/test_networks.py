@@ -30,6 +30,7 @@ def built(task, system="dcrf", **model):
 @torch.no_grad()
 def test_pieces_gain_and_the_phase_of_a_channel_change_no_score(task, voices, monkeypatch):
     system, audio = built(task, units=4), NOISE * torch.linspace(0.1, 1, NOISE.shape[1])
+    monkeypatch.setattr(network.spectrum, "NOISE_FLOOR", 0)  # which training has none of
     torch.nn.init.normal_(system.front_end.phrases.up.weight, std=0.1)  # which starts at 0
     whole = system.train().track_inputs(audio, voices)  # in training, no strips are cut
     assert whole.shape == (max(voices, len(system.leads)), 701, system.pitch_range.pitches + 2)

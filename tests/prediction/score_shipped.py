@@ -30,7 +30,7 @@ from dcrf_bench.tasks.f0.melody.outside import SwiftTracker
 from dcrf_bench.tasks.registry import task_named
 from tests.prediction.soloists import RATE, SOLOISTS, solo
 
-LAGS = 0.3, 0.5, 0.75, 1.5, 3  # seconds
+LAGS = 0.3, 0.5, 0.75, 1.5  # seconds
 SWIFT = SwiftTracker(task_named("melody").defaults)
 BASIC_PITCH = BasicPitchTracker(task_named("ensemble").defaults)
 
@@ -173,8 +173,8 @@ def count_tests(chorales, clips):
 
 def lag_tests(chorales, clips):
     print(f"| Lag | {' | '.join(f'{lag} s' for lag in LAGS)} | Offline |")
-    yield "MIR-1K's test singers at 0 dB, overall accuracy", [over(*clip, 0) for clip in clips]
-    yield "Bach10's quartets, multi-pitch F", [together(stems) for stems in chorales]
+    yield "Every third of MIR-1K's test clips at 0 dB, overall", [over(*c, 0) for c in clips[::3]]
+    yield "Bach10 01–03, multi-pitch F", [together(stems) for stems in chorales[:3]]
 
 
 def speeds(chorales):

@@ -73,6 +73,14 @@ def test_a_pause_over_a_faint_buzz_is_blank(hz, voices):
     assert table[table.time < 3.5].hz.notna().sum() > 160
 
 
+@pytest.mark.parametrize("pitch", [45, 57, 69])
+@pytest.mark.parametrize("steps", [[0], [0, 2, 4, 5]])
+def test_a_held_note_or_a_tune_is_followed_beside_digital_silence(pitch, steps):
+    audio, still = played(np.add(pitch, steps), 2 / len(steps)), np.zeros(2 * RATE)
+    table = predicted(np.r_[still, audio, still, audio])
+    assert table[table.time.between(2.1, 3.9)].hz.notna().mean() > 0.95
+
+
 @pytest.mark.parametrize("pitch", [45, 60, 76])
 @pytest.mark.parametrize("manner", ["plucked", "tongued"])
 def test_repeated_notes_are_separate(manner, pitch):

@@ -120,6 +120,9 @@ class NetworkTracker(StagedTracker):
         return file.system(file.settings(type(settings)))
 
     def inputs(self, audio: Tensor, voices: int) -> Tensor:
+        # All training audio has a floor, and the long layers are misled by silence that has none.
+        if self.settings.model.phrase_units and not (self.training or self.is_own):
+            audio = spectrum.with_noise_floor(audio)
         power = spectrum.powers(audio).sum(dim=1)  # since the channels' samples could cancel
         if not self.is_own:
             quick = self.training and self.settings.training.bfloat16

@@ -2,9 +2,11 @@
 
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dcrf_bench.audio.effects import pink_noise
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, STEPS, WHOLE_RANGE
 
 # Long windows part the harmonics of low notes, and short ones follow a quick voice.
@@ -15,9 +17,16 @@ BINS = 9 * OCTAVE
 VIEWS = len(WINDOWS) + 1
 STRIP = 128  # frames that are worked on at once, so that they stay in the processor's cache
 FLOORS = 3e-3, 3e-3, 3e-3  # low, since a bass may have hardly any fundamental
+NOISE_FLOOR = 2e-4  # of the peak
 STEADY_FRAMES = 25
 LEVEL_FRAMES = 3 * FRAME_RATE + 1
 REACH = LEVEL_FRAMES // 2 + 4  # frames to each side whose samples can move a frame's views
+
+
+def with_noise_floor(waves: Tensor) -> Tensor:
+    """Add faint pink noise to (batch, channels, samples). It is the same in every second."""
+    noise = _noise(waves.device)[torch.arange(waves.shape[-1], device=waves.device) % RATE]
+    return waves + NOISE_FLOOR * waves.abs().amax(dim=(1, 2), keepdim=True) * noise
 
 
 def powers(waves: Tensor) -> Tensor:
@@ -56,6 +65,12 @@ def _banded(frames: Tensor, window: Tensor, bands: Tensor) -> Tensor:
 def _running_mean(values: Tensor, frames: int) -> Tensor:
     padded = nn.functional.pad(values, (frames // 2, frames // 2), mode="replicate")
     return padded.unfold(-1, frames, 1).mean(dim=-1)
+
+
+@cache
+def _noise(device: torch.device) -> Tensor:
+    noise = pink_noise(RATE, RATE, np.random.default_rng(0))
+    return torch.tensor(noise / noise.std(), dtype=torch.float32, device=device)
 
 
 @cache
