@@ -177,20 +177,20 @@ def lag_tests(chorales, clips):
     yield "Bach10 01–03, multi-pitch F", [together(stems) for stems in chorales[:3]]
 
 
-def speeds(chorales):
-    audio = np.concatenate([sum(audio for audio, _ in stems) for stems in chorales])
+def speeds(takes):
     calls = {
-        "melody": lambda: predict(audio, sample_rate=RATE),
-        "SwiftF0": lambda: SWIFT.detector.detect(audio, RATE),
-        "ensemble": lambda: predict(audio, sample_rate=RATE, voices=4),
-        "Basic Pitch": lambda: BASIC_PITCH.transcribe(audio),
+        "melody": lambda audio: predict(audio, sample_rate=RATE),
+        "SwiftF0": lambda audio: SWIFT.detector.detect(audio, RATE),
+        "ensemble": lambda audio: predict(audio, sample_rate=RATE, voices=4),
+        "Basic Pitch": BASIC_PITCH.transcribe,
     }
     seconds = {name: [] for name in calls}
-    for name in list(calls) * 3:
+    for name in list(calls) * 2:
         start = time.process_time()
-        calls[name]()
+        for audio in takes:
+            calls[name](audio)
         seconds[name].append(time.process_time() - start)
-    return {name: round(len(audio) / RATE / min(each)) for name, each in seconds.items()}
+    return {name: round(sum(map(len, takes)) / RATE / min(each)) for name, each in seconds.items()}
 
 
 if __name__ == "__main__":
@@ -215,4 +215,6 @@ if __name__ == "__main__":
             means = np.mean([score(*each) for each in takes], axis=0)
             print(f"| {title} | {' | '.join(f'{mean:.3f}' for mean in means)} |", flush=True)
     if "speed" in wanted:
-        print("Times real time, on one core:", speeds(chorales))
+        takes = [together(stems)[0] for stems in chorales]
+        print("Times real time on one core, file by file:", speeds(takes))
+        print("As one file:", speeds([np.concatenate(takes)]))

@@ -14,7 +14,7 @@ from dcrf_bench.common.errors import InputError
 
 LONGEST_MINUTES = 240
 MOST_CHANNELS = 32
-WINDOW_SECONDS, MARGIN_SECONDS = 120, 12  # both are whole steps of the networks' coarse layers
+WINDOW_SECONDS, MARGIN_SECONDS = 120, 8  # both are whole steps of the networks' coarse layers
 PICTURE_FRAMES = 3000  # the most that are kept for a picture
 
 

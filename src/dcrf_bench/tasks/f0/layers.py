@@ -22,6 +22,8 @@ class Harmonics(nn.Module):
         lowest = round(STEPS * (pitch_range.first - FIRST))
         self.firsts = [lowest + round(OCTAVE * math.log2(each)) for each in HARMONICS]
         self.pitch_range = pitch_range
+        bins = STEPS * torch.arange(pitch_range.semitones)[:, None] + torch.tensor(self.firsts)
+        self.bins = nn.Buffer(bins.flatten(), persistent=False)
         self.weigh = pointwise(len(HARMONICS) * VIEWS * STEPS, units)
         self.register = nn.Parameter(torch.zeros(1, 1, pitch_range.semitones, units))
 
@@ -31,10 +33,10 @@ class Harmonics(nn.Module):
         padded = nn.functional.pad(spectra.mT, (0, 0, 0, missing)).contiguous()
         if torch.is_autocast_enabled(padded.device.type):  # before the stack, which is far larger
             padded = padded.bfloat16()
-        shape = (*padded.shape[:2], self.pitch_range.semitones, -1)
-        stacked = torch.cat(
-            [padded[:, :, at : at + pitches].reshape(shape) for at in self.firsts], -1
-        )
+        # Each bin with those above it is one row, so that whole rows are copied.
+        rows = padded.flatten(2).unfold(2, STEPS * VIEWS, VIEWS).contiguous()
+        stacked = rows.flatten(0, 1).index_select(1, self.bins)
+        stacked = stacked.view(*padded.shape[:2], self.pitch_range.semitones, -1)
         return self.weigh(image(stacked)).add_(image(self.register.to(stacked.dtype))).relu_()
 
 
@@ -65,15 +67,34 @@ class Phrases(nn.Module):
         nn.init.zeros_(self.up.weight)
 
     def forward(self, hidden: Tensor, spectra: Tensor) -> Tensor:
-        pools = nn.functional.avg_pool2d, nn.functional.max_pool2d
-        coarse = torch.cat([pool(hidden, (COARSE, 1), ceil_mode=True) for pool in pools], dim=1)
+        def pooled(frames: slice) -> Tensor:
+            pools = nn.functional.avg_pool2d, nn.functional.max_pool2d
+            both = [pool(hidden[:, :, frames], (COARSE, 1), ceil_mode=True) for pool in pools]
+            return self.down(torch.cat(both, dim=1))
+
         bands = nn.functional.avg_pool2d(
             spectra.flatten(2)[:, None], (COARSE, OCTAVE // 4), ceil_mode=True
         )
-        coarse = self.down(coarse) + for_every_semitone(self.envelope(bands[:, 0].mT))
+        # On a whole recording, fresh memory for each sum would take a quarter of the time.
+        in_place = not (torch.is_grad_enabled() or torch.compiler.is_exporting())
+        add = Tensor.add_ if in_place else Tensor.add
+        strips = (
+            (slice(at, at + STRIP) for at in range(0, hidden.shape[2], STRIP))
+            if in_place
+            else [slice(None)]
+        )
+        coarse = add(
+            torch.cat([*map(pooled, strips)], dim=2),
+            for_every_semitone(self.envelope(bands[:, 0].mT)),
+        )
         for nearby, others in zip(self.nearby, self.others, strict=True):
-            coarse = nearby(coarse + for_every_semitone(others(strongest(coarse)) / 4))
-        fine = self.up(coarse).permute(0, 2, 3, 1).repeat_interleave(COARSE, dim=1)
+            coarse = nearby(add(coarse, for_every_semitone(others(strongest(coarse)) / 4)))
+        coarse = self.up(coarse)
+        if in_place:
+            for frames in (hidden[:, :, first::COARSE] for first in range(COARSE)):
+                frames += coarse[:, :, : frames.shape[2]]
+            return hidden
+        fine = coarse.permute(0, 2, 3, 1).repeat_interleave(COARSE, dim=1)
         return hidden + image(fine[:, : hidden.shape[2]])
 
 
@@ -88,11 +109,14 @@ def in_strips(work: Callable[[slice], Tensor], frames: int, reach: int) -> Tenso
 
     On a whole recording at once, more time would go to fresh memory than to arithmetic.
     """
-    strips = []
+    whole = None
     for first in range(0, frames, STRIP):
         start = max(0, first - reach)
-        strips.append(work(slice(start, first + STRIP + reach))[:, first - start :][:, :STRIP])
-    return torch.cat(strips, dim=1)
+        strip = work(slice(start, first + STRIP + reach))[:, first - start :][:, :STRIP]
+        whole = strip.new_empty(len(strip), frames, *strip.shape[2:]) if whole is None else whole
+        whole[:, first : first + STRIP] = strip
+    assert whole is not None
+    return whole
 
 
 def pointwise(inputs: int, outputs: int) -> nn.Conv2d:
