@@ -194,7 +194,7 @@ def speeds(takes):
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "Estimate times not equal")
+    warnings.filterwarnings("ignore", "Estimate times not equal|.* has no voiced frames")
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     chorales, wanted = (

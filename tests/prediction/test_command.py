@@ -1,5 +1,6 @@
 """What `dcrf-bench predict` writes, read back by other libraries."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pretty_midi
 import pytest
 import soundfile
 
+from dcrf_bench.audio.containers import Part
 from dcrf_bench.cli import main
 from dcrf_bench.prediction import predict
 from tests.audio.test_reading import film
@@ -192,3 +194,23 @@ def test_a_shipped_model_loads_none_of_the_slow_libraries():
 def test_a_picture_alone_can_be_asked_for():
     run("solo.wav --picture a.png")
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_ctrl_c_within_ffmpegs_reading_stops_a_batch_and_blames_no_file(monkeypatch, capsys):
+    read = Part.read
+
+    def interrupted(self, count):
+        signal.raise_signal(signal.SIGINT)
+        return read(self, count)
+
+    monkeypatch.setattr(Part, "read", interrupted)
+    with pytest.raises(SystemExit) as stop:
+        run("solo.wav duet.flac -o out")
+    assert (stop.value.code, list(Path().glob("out/*"))) == (130, [])
+    assert "damaged" not in capsys.readouterr().err
+
+
+def test_a_blank_answer_is_said_to_be_blank(capsys):
+    soundfile.write("still.wav", np.zeros(8000), 16_000)
+    run("still.wav --lead voice -o a.mid")
+    assert "No singer was found" in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """Reading the sound of a file or a pipe through FFmpeg: all of it, or an error that names it."""
 
 import shutil
+import signal
 import sys
 import tempfile
 import weakref
@@ -10,6 +11,7 @@ from functools import cached_property, reduce
 from itertools import chain, groupby
 from pathlib import Path
 from stat import S_ISREG
+from threading import current_thread, main_thread
 from typing import BinaryIO
 
 import av
@@ -66,7 +68,25 @@ def read_blocks(
     Samples lie at the container's times, with silence in its gaps. Some faults show only at the
     end, so read to the end. In files that were joined, the number of channels may change.
     """
-    return resampled(_decoded(path, most_minutes), rate)
+    if isinstance(path, StandardInput):
+        with _explained(path):
+            path.copy.flush()  # first, since this can wait for long
+    blocks = _decoded(path, most_minutes)
+    return resampled(iter(lambda: _uninterrupted_next(blocks), None), rate)
+
+
+def _uninterrupted_next(blocks: Iterator[Block]) -> Block | None:
+    """Hold Ctrl-C back while FFmpeg reads, which would swallow it and take the file for damaged."""
+    if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is None:
+        return next(blocks, None)
+    held: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
+    try:
+        return next(blocks, None)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 def read_arriving(descriptor: int, name: object, rate: int) -> Iterator[Block]:

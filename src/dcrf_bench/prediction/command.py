@@ -44,7 +44,9 @@ def run(given: argparse.Namespace) -> None:
         return
     ending = f".{given.format}" if given.format else None
     if ending and output != "-" and Path(output or "").suffix.lower() != ending:
-        raise InputError("--format is for a folder, or -o -. A file's ending chooses its format")
+        raise InputError(
+            "--format is for a folder, as -o out/, or for -o -. A file's ending chooses its format"
+        )
     audio = StandardInput() if first == "-" else Path(first)
     if answer and given.live:
         _live(given, audio, answer, ending or answer.suffix.lower())
@@ -52,11 +54,15 @@ def run(given: argparse.Namespace) -> None:
     outputs = Outputs(sound := Sound(audio), *paths, given.force, ending=ending)
     table = _predictor(given).predict(sound, outputs)
     model = table.attrs["run"] if given.study or given.model else f"the {table.attrs['run']} model"
-    written = " and ".join(str(path) for path in paths if path)
+    written = " and ".join(
+        str(name) for name in ("standard output" if output == "-" else answer, *paths[1:]) if name
+    )
     tell(f"Wrote {written}, with {model}. {_findings(table, given)}", *paths)
 
 
 def _findings(table: pd.DataFrame, given: argparse.Namespace) -> str:
+    if table.pitch_class.isna().all():
+        return f"No {'singer' if given.lead == 'voice' else 'pitch'} was found, so it is blank"
     voices = table.attrs.get("voices")
     counted = f"It has {voices} voice{'s' * (voices != 1)}. " * (given.voices == "auto")
     return f"{counted}Notes are named by A4 = {table.attrs['tuning']:g} Hz"

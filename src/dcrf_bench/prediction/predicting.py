@@ -20,7 +20,7 @@ from dcrf_bench.prediction.tables import frame_table, note_table
 from dcrf_bench.tasks.f0.ensemble.settings import MOST_VOICES
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, RATE
 from dcrf_bench.tasks.f0.network import NetworkTracker
-from dcrf_bench.tasks.f0.notes import USUAL_HZ, semitones_sharp, tuning_of
+from dcrf_bench.tasks.f0.notes import USUAL_HZ, cut, semitones_sharp, tuning_of
 
 LOWEST_TUNING_HZ, HIGHEST_TUNING_HZ = 380, 500
 
@@ -154,7 +154,10 @@ class Predictor:
         if outputs.picture:
             from dcrf_bench.prediction.pictures import draw_voices
 
-            draw_voices(outputs.picture, sound, found.midi, tuning)
+            lines = found.midi.copy()
+            for note in cut(found.midi, found.onsets, semitones_sharp(tuning)) if levels else ():
+                lines[note.voice, note.frames][:2] = float("nan")  # a gap shows where it starts
+            draw_voices(outputs.picture, sound, lines, tuning)
         return table
 
     def live(self, blocks: Iterator[Block], lag: float) -> Iterator[pd.DataFrame]:
@@ -163,7 +166,7 @@ class Predictor:
             name = self.chosen.name
             raise InputError(f"live rows need a melody or ensemble network, and {name} is none")
         if self.counts_voices:
-            raise InputError("live rows cannot wait for the voices to be counted; give their most")
+            raise InputError("live rows cannot wait for the voices to be counted. Give a number")
         self._check_guesses(is_midi=False)
         schedule = Schedule.within(lag, system)
 
