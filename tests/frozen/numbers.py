@@ -58,7 +58,7 @@ def numbers(job):
     if job.output.suffix == ".npz":
         with np.load(job.output) as song:
             if "cqt" not in song:
-                arrays = (each for each in song.values() if each.dtype.kind == "f")
+                arrays = (each for each in song.values() if each.dtype.kind == "f" and each.size)
                 return [n for array in arrays for n in moments(array)]
             arrays = (np.hypot(*song["cqt"].swapaxes(0, 1)), song["pitches"], song["waves"] ** 2)
             return [*(n for array in arrays for n in moments(array)), song["correlation"].sum()]

@@ -57,7 +57,10 @@ def test_the_fine_tuned_rows_stand_beside_the_untouched_one():
         assert 0 < max(moves) < 1e-3
     write_report(results, Path("report"))
     page = Path("report/index.html").read_text(encoding="utf-8")
-    assert "The shipped model was trained on MIR-1K with rendered songs (Ani, Kenshin, abjones, amy," in page
+    assert (
+        "The shipped model was trained on MIR-1K with rendered songs (Ani, Kenshin, abjones, amy,"
+        in page
+    )
     assert "gives the fine-tuned bilstm its front end alone" in page
     assert "are too high" not in page
 

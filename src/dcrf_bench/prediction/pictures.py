@@ -16,15 +16,17 @@ from dcrf_bench.prediction.sound import PICTURE_FRAMES, Sound
 from dcrf_bench.prediction.tables import NAMES
 from dcrf_bench.tasks.f0 import spectrum
 from dcrf_bench.tasks.f0.grid import FRAME_RATE, HOP, RATE, STEPS
-from dcrf_bench.tasks.f0.notes import semitones_sharp
+from dcrf_bench.tasks.f0.notes import Note, semitones_sharp
 
 VOICE_COLOURS, CLASS_COLOUR = ("#d55e00", "#0072b2", "#009e73", "#cc79a7"), "#00e5ff"
 DEPTH_DB = 55
 LEAP = 1.5  # semitones, across which no line is drawn
 
 
-def draw_voices(output: Output, sound: Sound, midi: np.ndarray, tuning: float) -> None:
-    """Draw a line for each voice of `midi`, which is (voices, frames) with NaN in a rest."""
+def draw_voices(
+    output: Output, sound: Sound, midi: np.ndarray, tuning: float, notes: list[Note]
+) -> None:
+    """Draw each voice of (voices, frames) with NaN in a rest, and a dot where each note starts."""
     decibels = _spectrogram(sound, 1 + midi.shape[1] // PICTURE_FRAMES)
     times, sharp = np.arange(midi.shape[1]) / FRAME_RATE, semitones_sharp(tuning)
     pitches = midi[np.isfinite(midi)]
@@ -38,6 +40,8 @@ def draw_voices(output: Output, sound: Sound, midi: np.ndarray, tuning: float) -
             leaps = 1 + np.flatnonzero(np.abs(np.diff(line)) > LEAP)
             points = (np.insert(values, leaps, np.nan) for values in (times, line))
             axes.plot(*points, color=VOICE_COLOURS[voice], linewidth=2, label=f"Voice {voice + 1}")
+            starts = np.reshape([(n.start, n.midi) for n in notes if n.voice == voice], (-1, 2))
+            axes.plot(*starts.T, "o", color=VOICE_COLOURS[voice], mec="white", markersize=5)
         ticks = [note for note in range(12, 120) if note % 12 in (0, 4, 7)]
         axes.set_yticks(np.add(ticks, sharp), [f"{NAMES[n % 12]}{n // 12 - 1}" for n in ticks])
         axes.set(ylabel="Pitch", ylim=(low - 6, min(high + 14, 119)))

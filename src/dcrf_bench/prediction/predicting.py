@@ -143,21 +143,19 @@ class Predictor:
             from dcrf_bench.prediction.pitch_classes import predict_classes
 
             return predict_classes(sound, self.chosen, self.tuning, outputs)
-        chosen, levels = self.chosen, self.notes or outputs.is_midi
-        found = follow(sound, chosen.system, self.voices, levels)
+        chosen, as_notes = self.chosen, self.notes or outputs.is_midi
+        found = follow(sound, chosen.system, self.voices, as_notes)
         if self.counts_voices and (voices := found.count_voices()) < self.voices:
             chosen = choose(None, None, voices) if self.is_shipped else chosen
-            found = follow(sound, chosen.system, max(voices, chosen.system.voices[0]), levels)
+            found = follow(sound, chosen.system, max(voices, chosen.system.voices[0]), as_notes)
         tuning = self.tuning or tuning_of(found.midi)
         table = self._table(found, tuning, chosen)
         outputs.write(sound, table, found)
         if outputs.picture:
             from dcrf_bench.prediction.pictures import draw_voices
 
-            lines = found.midi.copy()
-            for note in cut(found.midi, found.onsets, semitones_sharp(tuning)) if levels else ():
-                lines[note.voice, note.frames][:2] = float("nan")  # a gap shows where it starts
-            draw_voices(outputs.picture, sound, lines, tuning)
+            notes = cut(found.midi, found.onsets, semitones_sharp(tuning)) if as_notes else []
+            draw_voices(outputs.picture, sound, found.midi, tuning, notes)
         return table
 
     def live(self, blocks: Iterator[Block], lag: float) -> Iterator[pd.DataFrame]:
