@@ -196,7 +196,9 @@ def test_a_picture_alone_can_be_asked_for():
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_ctrl_c_within_ffmpegs_reading_stops_a_batch_and_blames_no_file(monkeypatch, capsys):
+def test_ctrl_c_within_ffmpegs_reading_stops_a_batch_and_blames_no_file(
+    monkeypatch, capsys, request
+):
     read = Part.read
 
     def interrupted(self, count):
@@ -204,6 +206,8 @@ def test_ctrl_c_within_ffmpegs_reading_stops_a_batch_and_blames_no_file(monkeypa
         return read(self, count)
 
     monkeypatch.setattr(Part, "read", interrupted)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     with pytest.raises(SystemExit) as stop:
         run("solo.wav duet.flac -o out")
     assert (stop.value.code, list(Path().glob("out/*"))) == (130, [])

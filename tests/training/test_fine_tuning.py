@@ -66,7 +66,7 @@ def test_the_fine_tuned_rows_stand_beside_the_untouched_one():
 
     main(["export", "model", "results/melody", "--model", "dcrf", "-o", "a.safetensors"])
     seen = load_file(Path("a.safetensors")).stored.header.card.seen
-    assert [len(each.train) for each in seen] == [11, 1]
+    assert [len(each.train) for each in seen] == [31, 31, 1]
 
 
 def test_the_shipped_row_keeps_its_settings_and_a_test_on_its_singers_is_remarked_on():
