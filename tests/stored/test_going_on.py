@@ -45,8 +45,9 @@ def go_on():
 
 
 def notes():
-    runs = live_runs(Path("results"), "lab")
-    return {run.data.tags["dcrf_bench.key"]: run.data.tags["mlflow.note.content"] for run in runs}
+    """A run that only lent its weights to another was not tracked then, and so has none."""
+    tags, note = (run.data.tags for run in live_runs(Path("results"), "lab")), "mlflow.note.content"
+    return {each["dcrf_bench.key"]: each[note] for each in tags if note in each}
 
 
 @pytest.mark.slow
@@ -58,7 +59,7 @@ def test_it_goes_on_with_nothing_done_again_and_keeps_its_notes():
         return done.stderr + max(Path(".snakemake/log").iterdir()).read_text()
 
     before = {name: pd.read_csv(FOLDER / name) for name in ("metrics.csv", "trials.csv", "toy.csv")}
-    noted = notes()
+    assert (noted := notes())
     assert not re.search(": (Training|Evaluating|Measuring|Tuning|Studying) ", snakemake())
     for name, table in before.items():
         pd.testing.assert_frame_equal(pd.read_csv(FOLDER / name), table, check_like=True)
