@@ -1,6 +1,6 @@
 # The fair comparison on quartets:
 #   make fair_ensemble SOUNDFONT_PATH=/path/to/FluidR3_GM.sf2 MIR1K_PATH=... BACH10_PATH=...
-# docs/overview.md has its design and its cost. It has not been run.
+# docs/overview.md has its design and its cost.
 
 task: ensemble
 study: fair_ensemble
@@ -11,7 +11,7 @@ split:
 seeds: 3
 model: {phrase_units: 0} # the small network, so that many runs fit
 
-training: {epochs: 20, validate_every: 5}
+training: {epochs: 24, validate_every: 6, optimizer: muon, lr: 0.005, bfloat16: true}
 
 evaluation:
   conditions:
@@ -23,9 +23,10 @@ enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]
 
 experiments:
   rate_search:
+    set: {training.epochs: 12} # half, which also shows what twice the steps gain
     grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
     tune:
-      search: {training.lr: {low: 0.0013, high: 0.012}}
+      search: {training.lr: {low: 0.0015, high: 0.016}}
       trials: 3
       seeds: 1
       test: false
@@ -50,7 +51,7 @@ experiments:
       search: {model.decoding_scale: {low: 0.25, high: 4}}
 
   dcrf_cross:
-    set: {model.temporal: dcrf_tuned}
+    set: {model.temporal: dcrf_tuned, training.epochs: 12}
     grid:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]
