@@ -1,6 +1,6 @@
 # Each voice of a quartet, learned from rendered audio and tested on recordings:
 #   make ensemble SOUNDFONT_PATH=/path/to/FluidR3_GM.sf2 MIR1K_PATH=... BACH10_PATH=...
-# docs/ensemble.md explains the task and its settings.
+# docs/ensemble.md explains the task, and docs/overview.md the design of the comparison.
 
 task: ensemble
 study: ensemble
@@ -11,69 +11,72 @@ split:
 seeds: 3
 model: {phrase_units: 0} # the small network, so that many runs fit
 
+training: {epochs: 24, validate_every: 6, optimizer: muon, lr: 0.005, bfloat16: true}
+
 evaluation:
   conditions:
     bach10: {title: Bach10, dataset: bach10, songs: all}
-    unseen: &unseen {title: Bach10 01–03, dataset: bach10}
-    design: {title: Bach10 04–10, dataset: bach10, songs: others}
+    unseen: {title: Bach10 01–03, dataset: bach10}
     resting: {title: Bach10 with resting voices, dataset: bach10, songs: all, rest_seconds: 4}
-    trios: {title: Bach10 trios, dataset: bach10, songs: all, voices: 3}
     duets: {title: Bach10 duets, dataset: bach10, songs: all, voices: 2}
     singers: {title: "Singers in a room (rendered)", takes: singer, reverb_seconds: 0.6}
 
-enabled: [rate_search, band_search, threshold_search, modules, longer, on_bach10]
+enabled: [rate_search, band_search, scale_search, dcrf_cross, threshold_search, modules]
 
 experiments:
   rate_search:
-    grid: {model.temporal: [dcrf, none, bilstm]}
+    set: {training.epochs: 12} # half, which also shows what twice the steps gain
+    grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
     tune:
-      search: {training.lr: {low: 0.002, high: 0.012}}
+      search: {training.lr: {low: 0.0015, high: 0.016}}
       trials: 3
       seeds: 1
-      spread: false # as in the committed results
       test: false
 
-  # These two train nothing, so they can afford more trials.
+  # Each row with a chain gets six trials of decoding, which train nothing.
   band_search:
     set: {model.temporal: none_viterbi}
     use_tuned: [rate_search]
     tune:
+      <<: &decoding {trials: 6, seeds: 1, test: false}
       search:
         band.cost_per_state: {low: 0.1, high: 3}
         band.leap_cost: {low: 3, high: 40}
         band.rest_cost: {low: 1, high: 20}
         band.sounding_bonus: {low: 0.2, high: 3}
-      trials: 10
-      seeds: 1
-      spread: false
-      test: false
+
+  scale_search:
+    set: {model.temporal: dcrf}
+    use_tuned: [rate_search]
+    tune: &scale
+      <<: *decoding
+      search: {model.decoding_scale: {low: 0.25, high: 4}}
+
+  dcrf_cross:
+    set: {model.temporal: dcrf_tuned, training.epochs: 12}
+    grid:
+      model.objective: [output, scores, both, likelihood]
+      model.band_follows: [false, true]
+    use_tuned: [rate_search]
+    tune: *scale
 
   threshold_search:
-    title: Basic Pitch, with its own thresholds and with tuned ones
     set: {model.temporal: basic_pitch}
     tune:
+      <<: *decoding
       search:
         thresholds.onset: {low: 0.3, high: 0.8}
         thresholds.frame: {low: 0.15, high: 0.5}
-      trials: 6
-      seeds: 1
-      spread: false
 
   modules:
-    title: The temporal modules, and Basic Pitch
-    question: Does the dCRF help to follow four voices?
-    grid: {model.temporal: [dcrf, none, none_viterbi, bilstm, basic_pitch]}
-    use_tuned: [rate_search, band_search, threshold_search]
+    title: The temporal modules, trained and tuned alike, and Basic Pitch
+    question: Which temporal module helps to follow four voices?
+    grid:
+      model.temporal: [none, none_viterbi, bilstm, tcn, transformer, dcrf, dcrf_tuned, basic_pitch]
+    use_tuned: [rate_search, band_search, scale_search, threshold_search]
+    use_best: [dcrf_cross]
+    compare:
+      pairs:
+        [[dcrf, none], [dcrf_tuned, none], [dcrf_tuned, dcrf], [dcrf_tuned, none_viterbi],
+         [dcrf_tuned, bilstm], [dcrf_tuned, tcn], [dcrf_tuned, transformer], [dcrf_tuned, basic_pitch]]
     costs: true
-
-  longer:
-    title: The dCRF, trained for longer
-    question: What does longer training gain?
-    set: {training.epochs: 50, training.validate_every: 10}
-
-  on_bach10:
-    title: Trained on Bach10 itself
-    question: How good is it when trained on the test set's own instruments?
-    set: {evaluation.conditions: {unseen: *unseen}}
-    cases:
-      dCRF trained on Bach10 05–10: {dataset.name: bach10, split.validation: null, split.test: null}
