@@ -9,8 +9,9 @@ import scipy.stats
 
 from dcrf_bench.cli import main
 from dcrf_bench.report.listing import studies_in
-from dcrf_bench.report.overview import compose_overview, numbers, tasks_in
+from dcrf_bench.report.overview import USUAL, compose_overview, numbers, tasks_in
 from dcrf_bench.report.sections.fairness import efforts, inequalities, unsettled
+from dcrf_bench.report.sections.ways import ways_in
 from dcrf_bench.tasks.registry import load_study, read_config
 from dcrf_bench.workflow.rules.report import reported
 from tests.made_up_results import write_results
@@ -70,6 +71,18 @@ def test_the_checks_find_what_was_unfair_in_the_study_of_melody():
     assert (row["Tried"], row["At an end"]) == ("0.004 to 0.00535", "greatest")
 
 
+def test_a_setting_gains_the_mean_difference_of_the_ways_that_differ_only_in_it():
+    (ways,) = ways_in(changed("fair_bach10", "fair"))
+    trials = results_of("fair_bach10").trials.query("experiment == 'dcrf_cross'")
+    best = trials.groupby("variant").validation_accuracy.max()
+    pairs = [(way, way.replace("=likelihood", "=output")) for way in best.filter(like="lik").index]
+    gains = [best[way] - best[usual] for way, usual in pairs]
+    assert len(gains) == 4
+    assert ways.effects["Objective = likelihood, not output"] == pytest.approx(sum(gains) / 4)
+    assert ways.scores.tolist() == sorted(best, reverse=True)
+    assert "training.lr is set for each row, not 0.001" in page_of("fair_bach10").notice
+
+
 def test_a_damaged_study_is_named_and_one_without_no_module_is_passed_over(tmp_path):
     for name in ("good", "cut"):
         write_results(tmp_path / "results" / name)
@@ -82,10 +95,11 @@ def test_a_damaged_study_is_named_and_one_without_no_module_is_passed_over(tmp_p
     assert "“cut” is left out" in (tmp_path / "reports/index.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["bach10", "melody", "ensemble", "an4"])
-def test_each_fair_study_is_sound(name):
-    files = [ROOT / "config.yaml", ROOT / f"workflow/studies/fair_{name}.yaml"]
-    assert load_study(read_config(files)).leading_experiment == "fair"
+@pytest.mark.parametrize("name", ["fair_bach10", "fair_melody", "ensemble", "fair_an4"])
+def test_each_fair_study_leads_with_every_module(name):
+    study = load_study(read_config([ROOT / "config.yaml", ROOT / f"workflow/studies/{name}.yaml"]))
+    variants = study.variants(study.leading_experiment)
+    assert {each.settings.model.temporal for each in variants} >= {*USUAL, "dcrf_tuned"}
 
 
 @pytest.mark.slow
@@ -96,6 +110,7 @@ def test_a_tiny_fair_study_passes_its_own_checks(tmp_path, monkeypatch):
     experiments = fair["experiments"]
     experiments["dcrf_cross"]["grid"] = {"model.band_follows": [False, True]}
     experiments["fair"]["costs"] = False
+    experiments["rate_search"]["set"] = {"training.epochs": 1}
     for each in experiments.values():
         each.get("tune", {}).update(trials=2)
     results = run_study(load_study(small_config(enabled=fair["enabled"], experiments=experiments)))
@@ -103,5 +118,9 @@ def test_a_tiny_fair_study_passes_its_own_checks(tmp_path, monkeypatch):
     assert task.alike and not task.missing
     assert task.rows.training_trials.tolist() == [2] * 8
     assert task.rows.decoding_trials.dropna().tolist() == [2] * 4
+    half = results.trials.query("experiment == 'rate_search' and temporal == 'tcn' and chosen")
+    whole = results.metrics.query("temporal == 'tcn' and split == 'validation'")
+    gain = whole.accuracy.item() - half.validation_accuracy.item()
+    assert task.rows.second_half_gain["tcn"] == pytest.approx(gain, abs=1e-5)
     main(["report", "results/small", "report"])
     assert "the best of 2 ways" in Path("report/index.html").read_text(encoding="utf-8")

@@ -12,6 +12,7 @@ from dcrf_bench.report.sections.scores import add_scores
 from dcrf_bench.report.sections.searches import add_search, searches
 from dcrf_bench.report.sections.toy import toy
 from dcrf_bench.report.sections.verdicts import add_verdicts
+from dcrf_bench.report.sections.ways import add_ways
 from dcrf_bench.report.terms import terms_of
 
 # Each adds what it has to say to an experiment's section. The task's own additions follow.
@@ -21,6 +22,7 @@ ADDITIONS = (
     add_search,
     add_verdicts,
     add_fairness,
+    add_ways,
     add_costs,
     add_learning_curves,
 )

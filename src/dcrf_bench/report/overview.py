@@ -22,6 +22,7 @@ from dcrf_bench.report.sections import fairness
 from dcrf_bench.report.sections.costs import WHOLE, costs_of
 from dcrf_bench.report.sections.fairness import NO_MODULE, efforts, modules_of
 from dcrf_bench.report.sections.scores import USERS_DATA
+from dcrf_bench.report.sections.ways import ways_side_by_side
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.terms import terms_of
 from dcrf_bench.report.wording import capitalised, counted, gap_text, heading_of, listed, scale_of
@@ -126,18 +127,18 @@ class TaskRows:
         else:
             verb = "gains" if row.gain >= 0 else "loses"
             gain = f"{verb} {gap_text(measure, row.gain)} in {measure.title}"
-            cost = counted(round(row.parameters), "parameter") if row.parameters else "no parameter"
             doubt = {
                 TOO_FEW: f", but its test {self.main.unit}s are too few to name a winner",
                 "not shown": ", which could be chance",
             }.get(row.verdict, "")
-            said = f"{use} “{row.title}”, the best on validation. It adds {cost} and {gain}{doubt}."
+            said = f"{use} “{row.title}”, the best on validation."
+            said += f" It adds {_size(row)} and {gain}{doubt}."
         helping = self.rows[(self.rows.verdict == "helps") & (self.rows.module != self.best)]
         smaller = helping.index[helping.parameters < row.parameters]
         if other := next((module for module in self.ranking if module in smaller), None):
             row = self.rows.loc[other]
-            size, gain = f"{row.parameters:,.0f}", gap_text(measure, row.gain)
-            return f"{said} If size matters, “{row.title}” adds {size} and gains {gain}."
+            gain = gap_text(measure, row.gain)
+            return f"{said} “{row.title}” adds {_size(row)}, and its gain of {gain} is shown."
         names = [f"“{title}”" for title in helping.title]
         return said + (
             f" A gain is shown for {listed(names)}{' too' * (use == 'Use')}." if names else ""
@@ -267,6 +268,7 @@ def compose_overview(tasks: list[TaskRows], left_out: list[str]) -> Page:
     }
     terms |= {term.name: term for term in terms_of(Report({}, []), "recording")}
     points = {each.title: each.advice() for each in tasks}
+    ways = ways_side_by_side({each.title: each.main for each in tasks})
     return Page(
         study="",
         data=listed(dict.fromkeys(each.data for each in tasks)) if tasks else "no data",
@@ -278,9 +280,13 @@ def compose_overview(tasks: list[TaskRows], left_out: list[str]) -> Page:
         notice=" ".join(said),
         diverged=[],
         remarks=[],
-        sections=[each.section() for each in tasks],
+        sections=[*(each.section() for each in tasks), *filter(None, [ways])],
         terms=list(terms.values()),
     )
+
+
+def _size(row: pd.Series) -> str:
+    return counted(round(row.parameters), "parameter") if row.parameters else "no parameter"
 
 
 def _picture(tasks: list[TaskRows]) -> Picture:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import SYSTEM, Experiment
+from dcrf_bench.report.experiment import SYSTEM, Experiment, ReportedStudy
 from dcrf_bench.report.page import MAIN, RIVALS, Section
 from dcrf_bench.report.sections.curves import late_gains
 from dcrf_bench.report.sections.searches import end_of
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import gap_text, listed
 
-NO_MODULE = "none"
+NO_MODULE, EPOCHS = "none", "training.epochs"
 COUNTS = {
     "seeds": "Seeds",
     "steps": "Steps",
@@ -47,11 +47,27 @@ def modules_of(experiment: Experiment) -> dict[str, str]:
 @lru_cache(maxsize=256)
 def efforts(experiment: Experiment) -> dict[str, Effort]:
     """Return how each of its modules was reached, by label."""
-    gains = late_gains(experiment.study, 0.5)
-    return {label: _effort(experiment, label, gains) for label in modules_of(experiment).values()}
+    return {label: _effort(experiment, label) for label in modules_of(experiment).values()}
 
 
-def _effort(experiment: Experiment, label: str, gains: pd.Series) -> Effort:
+@lru_cache(maxsize=16)
+def doubling_gains(study: ReportedStudy) -> pd.Series:
+    """Return each run's gain on validation over the same run with half the epochs, if it has one.
+
+    Under a schedule that lowers the rate, a run's own curve overstates this.
+    """
+    curves, lengths = study.results.curves, {}
+    best = study.measure.merit(curves[study.measure.validation]).groupby(curves.run).max()
+    for run, record in study.runs.items():
+        if record["steps"] and run in best:
+            others = record["settings"] | {EPOCHS: None, "training.validate_every": None}
+            recipe = record["seed"], repr(sorted(others.items()))
+            lengths[recipe, record["settings"].get(EPOCHS, 0) or nan] = run
+    halves = {run: lengths.get((recipe, epochs / 2)) for (recipe, epochs), run in lengths.items()}
+    return pd.Series({run: best[run] - best[half] for run, half in halves.items() if half})
+
+
+def _effort(experiment: Experiment, label: str) -> Effort:
     study, system = experiment.study, experiment.by_label[label].system
     rows = experiment.validation[experiment.validation.label == label]
     # A run that only decodes was trained, and perhaps tuned, as the run that it starts from.
@@ -76,7 +92,8 @@ def _effort(experiment: Experiment, label: str, gains: pd.Series) -> Effort:
     has_chain = system in study.report.systems and study.report.systems[system].has_chain
     steps = pd.Series([record["steps"] for record in records], dtype=float).mean()
     decoding = trials[1] if has_chain or trials[1] else nan
-    late = gains.reindex(trained).mean()
+    late = doubling_gains(study).reindex(trained).astype(float).mean()
+    late = late if pd.notna(late) else late_gains(study, 0.5).reindex(trained).mean()
     return Effort(rows.seed.nunique(), steps, trials[0], decoding, late, at_ends, ways)
 
 
@@ -146,8 +163,9 @@ def fairness_table(experiment: Experiment, found: Mapping[str, Effort], name: st
     ]
     caption = (
         f"How each module was reached. Both gains are in validation {measure.title}"
-        f"{', in points' * measure.percent}. The second is from the best score after half the "
-        "steps to the best after all. Only a module with a chain has something to tune in decoding."
+        f"{', in points' * measure.percent}. The second is from half the steps to all. It is "
+        "read from a run of half the length if the study has one, and else from the runs' own "
+        "curves. Only a module with a chain has something to tune in decoding."
     )
     return Table(f"{name}.fairness", caption, experiment.data, columns)
 

@@ -70,11 +70,6 @@ def add_search(section: Section, experiment: Experiment) -> None:
     """If the experiment tests its own search, show the trials and what their choice changed."""
     if experiment.declared["use_tuned"]:
         section.about += " A system that has a search takes what that chose on validation."
-    for name in experiment.declared.get("use_best", []):
-        tried = experiment.study.results.trials.query("experiment == @name and chosen")
-        if len(tried):
-            best = experiment.best_first(tried.set_index("variant")[experiment.measure.validation])
-            section.about += f" In the search “{name}”, validation prefers {best.index[0]}."
     if not experiment.search:
         return
     study, measure = experiment.study, experiment.measure

@@ -63,7 +63,10 @@ def departures(experiment: Experiment) -> str:
         defaults = RunSettings.model_fields[section].default.model_dump(mode="json")
         for key, default in ((f"{section}.{name}", value) for name, value in defaults.items()):
             if key not in varied and (value := experiment.settings.get(key, default)) != default:
-                found.append(f"{key} is {value}, not {'unset' if default is None else default}")
+                rows = experiment.variants.values()
+                shared = all(row.settings.get(key, value) == value for row in rows)
+                usual = "unset" if default is None else default
+                found.append(f"{key} is {value if shared else 'set for each row'}, not {usual}")
     if not found:
         return ""
     start = (
