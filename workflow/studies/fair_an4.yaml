@@ -18,6 +18,7 @@ enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]
 
 experiments:
   rate_search:
+    set: {training.epochs: 10} # half, which also shows what twice the steps gain
     grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
     tune:
       search: {training.lr: {low: 0.001, high: 0.009}}
@@ -42,7 +43,7 @@ experiments:
       search: {model.decoding_scale: {low: 0.25, high: 4}}
 
   dcrf_cross:
-    set: {model.temporal: dcrf_tuned}
+    set: {model.temporal: dcrf_tuned, training.epochs: 10}
     grid:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]

@@ -11,7 +11,7 @@ split:
 seeds: 3
 model: {phrase_units: 0, singers: false} # the small network, so that many runs fit
 
-training: {epochs: 40, validate_every: 10}
+training: {epochs: 32, validate_every: 8, optimizer: muon, lr: 0.005, bfloat16: true}
 outside: {lowest_hz: 75, highest_hz: 900, viterbi: true} # the range that pYIN has
 
 evaluation:
@@ -28,9 +28,10 @@ enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair, pyin_search,
 
 experiments:
   rate_search:
+    set: {training.epochs: 16} # half, which also shows what twice the steps gain
     grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
     tune:
-      search: {training.lr: {low: 0.0013, high: 0.012}}
+      search: {training.lr: {low: 0.0015, high: 0.016}}
       trials: 3
       seeds: 1
       test: false
@@ -55,7 +56,7 @@ experiments:
       search: {model.decoding_scale: {low: 0.25, high: 4}}
 
   dcrf_cross:
-    set: {model.temporal: dcrf_tuned}
+    set: {model.temporal: dcrf_tuned, training.epochs: 16}
     grid:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]
