@@ -91,6 +91,22 @@ def test_the_findings_quote_the_cross_validations():
         assert words in README
 
 
+def test_the_docs_quote_the_fair_study_of_the_papers_task():
+    rows = pd.read_csv(ROOT / "results/reference/overview.csv", index_col="module")
+    rows = rows[rows.study == "fair_bach10"].drop("none")
+    assert len(rows) == 7
+    for row in rows.itertuples():
+        gain, low, high = map(with_sign, (row.gain, row.gain_low, row.gain_high))
+        assert f"| {row.title} | {row.score:.3f} | {gain} | {low} to {high} |" in FINDINGS
+    for words in [
+        f"it gains {rows.gain.none_viterbi:.3f} in accuracy",
+        f"({rows.gain.dcrf_tuned:.3f}) if it is trained by its likelihood",
+        f"and {rows.gain.dcrf_t_band:.3f} if it is trained as in the paper",
+        f"gain {rows.gain[['bilstm', 'tcn', 'transformer']].max():.3f} or less",
+    ]:
+        assert words in README
+
+
 def test_the_docs_quote_the_study_of_speech():
     page = (ROOT / "docs/speech.md").read_text(encoding="utf-8")
     tests = Results.load(ROOT / "results/reference/an4").metrics.query("split == 'test'")
