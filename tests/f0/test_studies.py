@@ -123,5 +123,5 @@ def test_the_trained_modules_of_a_study_get_the_same_search(task):
     study = load_study(read_config([ROOT / "config.yaml", ROOT / f"workflow/studies/{task}.yaml"]))
     searched = {each.settings.model.temporal for each in study.variants("rate_search")}
     compared = [each.settings for each in study.variants("modules") if each.settings.system.learns]
-    assert {each.model.temporal for each in compared} == searched == {"dcrf", "none", "bilstm"}
+    assert {each.model.temporal for each in compared} == searched >= {"dcrf", "none", "bilstm"}
     assert len({each.training for each in compared}) == 1

@@ -50,12 +50,13 @@ def table(headings: Sequence[str], rows: Rows, caption: str, label: str) -> str:
     # The most letters in a line of text, and whether a spread goes under its mean.
     styles = [(40, False), (26, False), (26, True), (18, True), (12, True)]
     layouts = [_blocks(headings, rows, *style) for style in styles]
-    narrow = [each for each in layouts if len(each) == 1 and _block_width(each[0]) <= COLUMN_WIDTH]
+    room = _PAGE_LINES - 1.6 * (1 + len(caption) // 70)
+    short = [each for each in layouts if len(each) == 1 and _lines(each[0]) <= room]
+    narrow = [each for each in short if _block_width(each[0]) <= COLUMN_WIDTH]
     fitting = [each for each in layouts if max(map(_block_width, each)) <= TEXT_WIDTH]
     whole = [each for each in fitting if len(each) == 1]
     blocks = min(narrow or whole or fitting or layouts, key=lambda each: sum(map(_lines, each)))
 
-    room = _PAGE_LINES - 1.6 * (1 + len(caption) // 70)
     floats: list[list[_Block]] = [[]]
     for block in (part for each in blocks for part in _cut(each, room)):
         if floats[-1] and sum(map(_lines, [*floats[-1], block])) > room:
