@@ -101,7 +101,7 @@ def test_the_docs_quote_the_fair_study_of_the_papers_task():
     for words in [
         f"it gains {rows.gain.none_viterbi:.3f} in accuracy",
         f"({rows.gain.dcrf_tuned:.3f}) if it is trained by its likelihood",
-        f"and {rows.gain.dcrf_t_band:.3f} if it is trained as in the paper",
+        f"and {rows.gain.dcrf:.3f} to {rows.gain.dcrf_t_band:.3f} with the paper's loss",
         f"gain {rows.gain[['bilstm', 'tcn', 'transformer']].max():.3f} or less",
     ]:
         assert words in README
