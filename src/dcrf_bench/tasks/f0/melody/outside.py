@@ -19,7 +19,7 @@ WINDOW, BINS = 1024, 360
 LOWEST_CENTS, BIN_CENTS = 1997.379, 20  # above 10 Hz
 REACH = 4  # bins to each side of the peak that count in its mean
 LONGEST_MOVE = 11  # bins, from one frame of a path to the next
-FRAMES_AT_ONCE = 64
+FRAMES_AT_ONCE = 24
 NORM = "running_mean", "running_var", "weight", "bias"
 
 
@@ -83,6 +83,10 @@ class CrepeTracker(OutsideTracker):
         path = distribution("torchcrepe").locate_file(f"torchcrepe/assets/{self.capacity}.pth")
         return torch.load(str(path), "cpu", weights_only=True)
 
+    @cached_property
+    def spectra(self) -> dict[str, Tensor]:
+        return {}  # of each layer's kernels, as (frequencies, inputs, outputs)
+
     def size(self) -> int:
         return sum(v.numel() for k, v in self.weights.items() if k.endswith(("weight", "bias")))
 
@@ -116,14 +120,25 @@ class CrepeTracker(OutsideTracker):
         hidden, weights = ((frames - mean) / spread.clamp(min=1e-10))[:, None], self.weights
         for number in range(1, 7):
             layer = f"conv{number}"
-            padding, stride = ((254, 254), 4) if number == 1 else ((31, 32), 1)
-            kernel, bias = weights[f"{layer}.weight"][..., 0], weights[f"{layer}.bias"]
-            hidden = functional.conv1d(functional.pad(hidden, padding), kernel, bias, stride)
+            if number == 1:
+                hidden = functional.conv1d(hidden, weights["conv1.weight"][..., 0], None, 4, 254)
+            else:
+                hidden = self.convolved(hidden, layer)
+            hidden = hidden + weights[f"{layer}.bias"][:, None]
             mean, variance, scale, shift = (weights[f"{layer}_BN.{name}"] for name in NORM)
             hidden = functional.batch_norm(hidden.relu_(), mean, variance, scale, shift, eps=1e-3)
             hidden = torch.maximum(hidden[..., 0::2], hidden[..., 1::2])
         last = weights["classifier.weight"], weights["classifier.bias"]
         return functional.linear(hidden.mT.flatten(1), *last).sigmoid()
+
+    def convolved(self, hidden: Tensor, layer: str) -> Tensor:
+        """Convolve by the FFT, which for kernels this long is several times as quick."""
+        kernel, length = self.weights[f"{layer}.weight"][..., 0], hidden.shape[-1]
+        size, lag = length + kernel.shape[-1], kernel.shape[-1] // 2
+        if layer not in self.spectra:
+            self.spectra[layer] = torch.fft.rfft(kernel.flip(-1), size).permute(2, 1, 0).contiguous()
+        product = torch.fft.rfft(hidden, size).permute(2, 0, 1).contiguous() @ self.spectra[layer]
+        return torch.fft.irfft(product.permute(1, 2, 0), size)[..., lag : lag + length]
 
 
 class FullCrepeTracker(CrepeTracker):
