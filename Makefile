@@ -1,9 +1,9 @@
 # make            the demo study            make bach10 BACH10_PATH=FOLDER
 # make test       lint, types and tests     make choralebricks
-# make ui         browse runs in MLflow     make melody MIR1K_PATH=FOLDER
+# make ui         browse runs in MLflow     make melody (docs/melody.md)
 # make test-slow  the slower tests          make ensemble (docs/ensemble.md)
 #                                           make an4 AN4_PATH=FOLDER
-# make fair_bach10, fair_melody, fair_an4  the fair comparison (docs/overview.md)
+# make fair_bach10, fair_an4  the fair comparison (docs/overview.md)
 # make melody_model, ensemble_model  the shipped models (see their cards)
 # make overview   the committed overview, from results/reference
 # make test-oldest  the layer alone, on its oldest libraries (needs micromamba)

@@ -95,7 +95,7 @@ def test_a_damaged_study_is_named_and_one_without_no_module_is_passed_over(tmp_p
     assert "“cut” is left out" in (tmp_path / "reports/index.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["fair_bach10", "fair_melody", "ensemble", "fair_an4"])
+@pytest.mark.parametrize("name", ["fair_bach10", "melody", "ensemble", "fair_an4"])
 def test_each_fair_study_leads_with_every_module(name):
     study = load_study(read_config([ROOT / "config.yaml", ROOT / f"workflow/studies/{name}.yaml"]))
     variants = study.variants(study.leading_experiment)

@@ -1,59 +1,91 @@
-# A singer's F0 over a band: make melody MIR1K_PATH=/path/to/MIR-1K
-# docs/melody.md explains the task and its settings.
+# A singer's F0 over a band:
+#   make melody MIR1K_PATH=/path/to/MIR-1K MIREX05_PATH=/path/to/MIREX05
+# docs/melody.md explains the task, and docs/overview.md the design of the comparison.
 
 task: melody
 study: melody
 dataset: {name: mir1k}
 split:
   validation: [ariel, fdps]
-  test: [stool, titon, yifen]
+  test: [khair, leon, stool, titon, yifen] # five, the fewest that can name a winner
 seeds: 3
 model: {phrase_units: 0, singers: false} # the small network, so that many runs fit
 
-enabled: [rate_search, band_search, pyin_search, modules, longer]
+training: {epochs: 24, validate_every: 6, optimizer: muon, lr: 0.005, bfloat16: true}
+outside: {lowest_hz: 75, highest_hz: 900, viterbi: true} # the range that pYIN has
+
+evaluation:
+  conditions:
+    band-5: {title: −5 dB, sir_db: -5}
+    band0: &band0 {title: 0 dB}
+    band5: {title: 5 dB, sir_db: 5}
+    band10: {title: 10 dB, sir_db: 10}
+    band20: {title: 20 dB, sir_db: 20}
+    alone: {title: Alone, over: nothing}
+    noise: {title: Pink noise, over: noise}
+    percussion: {title: Percussion, over: percussion}
+    mirex05: &mirex05 {title: MIREX05, dataset: mirex05}
+
+enabled: [rate_search, band_search, scale_search, dcrf_cross, pyin_search, modules, full_crepe]
 
 experiments:
   rate_search:
-    grid: {model.temporal: [dcrf, none, bilstm]}
+    set: {training.epochs: 12} # half, which also shows what twice the steps gain
+    grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
     tune:
-      search: {training.lr: {low: 0.002, high: 0.012}}
+      search: {training.lr: {low: 0.0015, high: 0.016}}
       trials: 3
       seeds: 1
-      spread: false # as in the committed results
       test: false
 
-  # These two train nothing, so they can afford more trials.
+  # Each row with a chain gets six trials of decoding, which train nothing.
   band_search:
     set: {model.temporal: none_viterbi}
     use_tuned: [rate_search]
     tune:
+      <<: &decoding {trials: 6, seeds: 1, test: false}
       search:
         band.cost_per_state: {low: 0.1, high: 3}
         band.leap_cost: {low: 3, high: 40}
         band.rest_cost: {low: 1, high: 20}
         band.sounding_bonus: {low: 0.2, high: 3}
-      trials: 10
-      seeds: 1
-      spread: false
-      test: false
+
+  scale_search:
+    set: {model.temporal: dcrf}
+    use_tuned: [rate_search]
+    tune: &scale
+      <<: *decoding
+      search: {model.decoding_scale: {low: 0.25, high: 4}}
+
+  dcrf_cross:
+    set: {model.temporal: dcrf_tuned, training.epochs: 12}
+    grid:
+      model.objective: [output, scores, both, likelihood]
+      model.band_follows: [false, true]
+    use_tuned: [rate_search]
+    tune: *scale
 
   pyin_search:
     set: {model.temporal: pyin}
     tune:
-      search: {pyin.threshold: {low: 0.05, high: 0.6}}
-      trials: 3
-      seeds: 1
-      spread: false
-      test: false
+      <<: *decoding
+      search: {pyin.threshold: {low: 0.02, high: 0.6}}
 
   modules:
-    title: The temporal modules, and outside trackers
-    question: Does the dCRF help to follow a singer?
-    grid: {model.temporal: [dcrf, none, none_viterbi, bilstm, swiftf0, crepe, pyin]}
-    use_tuned: [rate_search, band_search, pyin_search]
+    title: The temporal modules, trained and tuned alike, and outside trackers
+    question: Which temporal module helps to follow a singer?
+    grid:
+      model.temporal: [none, none_viterbi, bilstm, tcn, transformer, dcrf, dcrf_tuned, swiftf0, crepe, pyin]
+    use_tuned: [rate_search, band_search, scale_search, pyin_search]
+    use_best: [dcrf_cross]
+    compare:
+      pairs:
+        [[dcrf, none], [dcrf_tuned, none], [dcrf_tuned, dcrf], [dcrf_tuned, none_viterbi],
+         [dcrf_tuned, bilstm], [dcrf_tuned, tcn], [dcrf_tuned, transformer], [dcrf_tuned, swiftf0]]
     costs: true
 
-  longer:
-    title: The dCRF, trained for longer
-    question: What does longer training gain?
-    set: {training.epochs: 80, training.validate_every: 20}
+  full_crepe: # it is slow, so it gets two conditions
+    title: The largest CREPE
+    set: {evaluation.conditions: {band0: *band0, mirex05: *mirex05}}
+    grid: {model.temporal: [dcrf, crepe_full]}
+    use_tuned: [rate_search, scale_search]
