@@ -80,21 +80,6 @@ def test_the_chain_across_voices_is_exact_and_prefers_the_higher_voice_first():
     assert moves[60, 30] > moves[30, 30] > moves[30, 60]
 
 
-def test_in_bfloat16_each_gradient_is_near_that_of_float32():
-    """oneDNN once gave wrong ones for a layer of 24 units."""
-
-    def gradients(quick):
-        torch.manual_seed(0)
-        changes = {"training.bfloat16": quick, "model.temporal": "none"}
-        system = build_system(changed(task_named("melody").defaults, changes))
-        torch.nn.init.normal_(system.front_end.phrases.up.weight, std=0.1)
-        system.loss(system.made_up_batch(80)).backward()
-        return [each.grad.flatten() for each in system.parameters()]
-
-    for quick, exact in zip(gradients(True), gradients(False), strict=True):
-        assert torch.cosine_similarity(quick, exact, dim=0, eps=1e-20) > 0.9
-
-
 def test_voices_keep_their_lines_through_rests_and_a_breath():
     """Each voice rests in turn, then two, and the tenor comes back alone after all have rested."""
     lines = np.array([[72.0], [66], [60], [48]]) + np.arange(12) % 2

@@ -12,7 +12,7 @@ device: cpu
 seeds: 3
 
 triphone: {states: 404} # as the study an4 chose on these validation speakers
-training: {epochs: 20, validate_every: 5}
+training: {epochs: 20, validate_every: 5, optimizer: muon, bfloat16: true}
 
 enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]
 
@@ -58,6 +58,6 @@ experiments:
     use_best: [dcrf_cross]
     compare:
       pairs:
-        [[dcrf, none], [dcrf_tuned, none], [dcrf_tuned, dcrf],
-         [dcrf, none_viterbi], [dcrf, bilstm], [dcrf, tcn], [dcrf, transformer]]
+        [[dcrf, none], [dcrf_tuned, none], [dcrf_tuned, dcrf], [dcrf_tuned, none_viterbi],
+         [dcrf_tuned, bilstm], [dcrf_tuned, tcn], [dcrf_tuned, transformer]]
     costs: true

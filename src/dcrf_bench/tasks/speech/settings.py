@@ -57,6 +57,8 @@ class UtteranceLoopSettings(LoopSettings):
     """Clip the gradient to this norm. Unset: no clipping."""
     schedule: Literal["plateau", "linear"] = "linear"
     """`linear`: the rates rise over the first 5% of the steps, and fall to 0 over the last 70%."""
+    bfloat16: bool = False
+    """Train the network in this precision, which is quicker where the processor has it."""
 
 
 class PerturbationSettings(Settings):

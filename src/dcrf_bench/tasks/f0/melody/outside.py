@@ -136,7 +136,8 @@ class CrepeTracker(OutsideTracker):
         kernel, length = self.weights[f"{layer}.weight"][..., 0], hidden.shape[-1]
         size, lag = length + kernel.shape[-1], kernel.shape[-1] // 2
         if layer not in self.spectra:
-            self.spectra[layer] = torch.fft.rfft(kernel.flip(-1), size).permute(2, 1, 0).contiguous()
+            spectra = torch.fft.rfft(kernel.flip(-1), size)
+            self.spectra[layer] = spectra.permute(2, 1, 0).contiguous()
         product = torch.fft.rfft(hidden, size).permute(2, 0, 1).contiguous() @ self.spectra[layer]
         return torch.fft.irfft(product.permute(1, 2, 0), size)[..., lag : lag + length]
 

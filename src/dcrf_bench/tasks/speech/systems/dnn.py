@@ -92,15 +92,21 @@ class Dnn(Recogniser):
         banks = pad_sequence([each.filter_banks for each in batch], batch_first=True)
         banks = self._masked(banks).to(self.stay.device)
         if isinstance(self.front_end, FrontEnd):
-            return self.front_end(banks, self._inside(batch))
+            with self._precision():
+                return self.front_end(banks, self._inside(batch)).to(banks.dtype)
         return self.front_end(banks, torch.tensor([*map(len, batch)]))[:, ::STRIDE]
 
     def above(self, hidden: Tensor, batch: list[Utterance]) -> Tensor:
         inside = self._inside(batch)
-        for layer in self.upper:
-            hidden = layer(hidden, inside)
-        logits = self.last(hidden).view(len(batch), -1, len(self.stay))
-        return logits[:, : max(map(len, batch))].log_softmax(dim=-1)
+        with self._precision():
+            for layer in self.upper:
+                hidden = layer(hidden, inside)
+            logits = self.last(hidden).view(len(batch), -1, len(self.stay))
+        return logits[:, : max(map(len, batch))].log_softmax(-1, self.log_priors.dtype)
+
+    def _precision(self) -> torch.autocast:
+        quick = self.training and self.settings.training.bfloat16
+        return torch.autocast(self.stay.device.type, torch.bfloat16, enabled=quick)
 
     def steps(self, batch: list[Utterance]) -> Tensor:
         return torch.tensor([-(-len(each) // STRIDE) for each in batch], device=self.stay.device)

@@ -40,6 +40,9 @@ class Monophone(Recogniser):
     def scores(self, utterance: Utterance) -> Tensor:
         return self.gaussians(utterance.mfccs)[0].T.contiguous().cpu()
 
+    def graph_scores(self, utterance: Utterance, graph: StateGraph) -> Tensor:
+        return self._scored(utterance, graph)[-1]  # a transcript uses few of the tied states
+
     def size(self) -> int:
         return int(self.gaussians.log_weights.isfinite().sum()) * (1 + 2 * MFCCS) + len(self.stay)
 

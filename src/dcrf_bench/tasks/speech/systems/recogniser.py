@@ -54,6 +54,10 @@ class Recogniser(System):
         """Return log-likelihoods but for a constant, as (frames, tied states) on the CPU."""
         raise NotImplementedError
 
+    def graph_scores(self, utterance: Utterance, graph: StateGraph) -> Tensor:
+        """Return those of a graph's states, as (frames, states)."""
+        return self.scores(utterance)[:, graph.tied_states]
+
     def transcript_graph(self, words: tuple[str, ...]) -> StateGraph:
         if words not in self._graphs:
             self._graphs[words] = self.compiler.of_transcript(words, self._tying)
@@ -87,7 +91,7 @@ class Recogniser(System):
         found = {}
         for batch, graphs in self.in_batches(utterances):
             pairs = [*zip(batch, graphs, strict=True)]
-            scores = [self.scores(each)[:, graph.tied_states] for each, graph in pairs]
+            scores = [self.graph_scores(each, graph) for each, graph in pairs]
             paths = side_by_side(graphs, scores, self.stay).decode("viterbi")
             for (each, graph), path in zip(pairs, paths, strict=True):
                 found[each] = graph.tied_states[path[: len(each)]], graph.phones[path[: len(each)]]
