@@ -33,24 +33,24 @@ experiments:
       seeds: 1
       test: false
 
-  # Each row with a chain gets six trials of decoding, which train nothing.
+  # Each row with a chain gets six trials of decoding, which train nothing, and so get every seed.
   band_search:
     set: {model.temporal: none_viterbi}
     use_tuned: [rate_search]
     tune:
-      <<: &decoding {trials: 6, seeds: 1, test: false}
+      <<: &decoding {trials: 6, seeds: 3, test: false}
       search:
-        band.cost_per_state: {low: 0.1, high: 3}
-        band.leap_cost: {low: 3, high: 40}
-        band.rest_cost: {low: 1, high: 20}
-        band.sounding_bonus: {low: 0.2, high: 3}
+        band.cost_per_state: {low: 0.1, high: 6}
+        band.leap_cost: {low: 3, high: 80}
+        band.rest_cost: {low: 1, high: 40}
+        band.sounding_bonus: {low: 0.1, high: 3}
 
   scale_search:
     set: {model.temporal: dcrf}
     use_tuned: [rate_search]
-    tune: &scale
+    tune:
       <<: *decoding
-      search: {model.decoding_scale: {low: 0.25, high: 4}}
+      search: {model.decoding_scale: {low: 0.15, high: 3}}
 
   dcrf_cross:
     set: {model.temporal: dcrf_tuned, training.epochs: 12}
@@ -58,7 +58,10 @@ experiments:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]
     use_tuned: [rate_search]
-    tune: *scale
+    tune:
+      <<: *decoding
+      seeds: 1
+      search: {model.decoding_scale: {low: 0.25, high: 4}}
 
   threshold_search:
     set: {model.temporal: basic_pitch}

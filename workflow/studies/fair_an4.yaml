@@ -26,21 +26,21 @@ experiments:
       seeds: 1
       test: false
 
-  # Each row with a chain gets six trials of decoding, which train nothing.
+  # Each row with a chain gets six trials of decoding, which train nothing, and so get every seed.
   cost_search:
     set: {model.temporal: none_viterbi}
     use_tuned: [rate_search]
     tune:
-      <<: &decoding {trials: 6, seeds: 1, test: false}
+      <<: &decoding {trials: 6, seeds: 3, test: false}
       search:
         band.leap_cost: {low: 0.5, high: 24}
 
   scale_search:
     set: {model.temporal: dcrf}
     use_tuned: [rate_search]
-    tune: &scale
+    tune:
       <<: *decoding
-      search: {model.decoding_scale: {low: 0.25, high: 4}}
+      search: &scales {model.decoding_scale: {low: 0.15, high: 3}}
 
   dcrf_cross:
     set: {model.temporal: dcrf_tuned, training.epochs: 10}
@@ -48,7 +48,10 @@ experiments:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]
     use_tuned: [rate_search]
-    tune: *scale
+    tune:
+      <<: *decoding
+      seeds: 1
+      search: *scales
 
   fair:
     title: The temporal modules, trained and tuned alike
