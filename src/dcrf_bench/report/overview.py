@@ -19,8 +19,9 @@ from dcrf_bench.report.looks import Look, of_systems
 from dcrf_bench.report.page import Block, Opening, Page, Section
 from dcrf_bench.report.pictures import Picture
 from dcrf_bench.report.sections import fairness
-from dcrf_bench.report.sections.costs import WHOLE, costs_of
+from dcrf_bench.report.sections.costs import WHOLE, costs_of, mixed_commits
 from dcrf_bench.report.sections.fairness import NO_MODULE, efforts, modules_of
+from dcrf_bench.report.sections.opening import ranked
 from dcrf_bench.report.sections.scores import USERS_DATA
 from dcrf_bench.report.sections.ways import ways_side_by_side
 from dcrf_bench.report.tables import Column, Table
@@ -68,9 +69,8 @@ class TaskRows:
         self.rows = pd.DataFrame(map(self._row, order), index=order)
         labels = {label: module for module, label in modules_of(self.main).items()}
         # By validation, of the modules that were compared together.
-        self.ranking = [
-            labels[k] for k in self.main.best_first(self.main.validated[[*labels]]).index
-        ]
+        ranking, self.why = ranked([self.main], labels)
+        self.ranking = [labels[label] for label in ranking]
         self.best = self.ranking[0]
         self.missing = [module for module in USUAL if module not in self.sources]
         self.elsewhere = [k for k in order if self.sources[k].experiment is not self.main]
@@ -123,7 +123,7 @@ class TaskRows:
         row, measure = self.rows.loc[self.best], self.main.measure
         use = "Use" if row.verdict == "helps" else "Try"
         if self.best == NO_MODULE:
-            said = "Use no module, which is best on validation."
+            said = f"Use no module, {self.why}."
         else:
             verb = "gains" if row.gain >= 0 else "loses"
             gain = f"{verb} {gap_text(measure, row.gain)} in {measure.title}"
@@ -131,7 +131,7 @@ class TaskRows:
                 TOO_FEW: f", but its test {self.main.unit}s are too few to name a winner",
                 "not shown": ", which could be chance",
             }.get(row.verdict, "")
-            said = f"{use} “{row.title}”, the best on validation."
+            said = f"{use} “{row.title}”, {self.why}."
             said += f" It adds {_size(row)} and {gain}{doubt}."
         helping = self.rows[(self.rows.verdict == "helps") & (self.rows.module != self.best)]
         smaller = helping.index[helping.parameters < row.parameters]
@@ -177,8 +177,7 @@ class TaskRows:
             f"“{row.study}”, with {counted(row.seeds, 'seed')}."
             for row in self.rows.loc[self.elsewhere].itertuples()
         )
-        if len({main.study.runs[run]["commit"] for run in main.validation.run}) > 1:
-            said.append("The runs were trained at different commits, whose speed may differ.")
+        said.append(mixed_commits(main))
         alike = f"Its rows were {'' if self.alike else 'not '}reached alike."
         blocks: list[Block] = [
             Table(f"{self.study}.gains", caption, main.data, columns),

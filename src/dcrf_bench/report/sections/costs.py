@@ -49,8 +49,7 @@ def add_costs(section: Section, experiment: Experiment) -> None:
             "audio. Decoding's memory is what it adds."
         )
         caption += " Decoding is the part after the features." * (DECODING in costs)
-    if len({experiment.study.runs[run]["commit"] for run in experiment.validation.run}) > 1:
-        caption += " The runs were trained at different commits, whose speed may differ."
+    caption = f"{caption} {mixed_commits(experiment)}".strip()
     columns = [Column(name, costs[name].tolist(), DIGITS[name], LOWEST) for name in costs]
     columns.insert(0, Column("System", list(costs.index)))
     table = Table(f"{experiment.name}.costs", caption, experiment.data, columns)
@@ -105,3 +104,10 @@ def _against_cost(
         axes.plot(costs[label], scores[label], markersize=5, **looks[label]._asdict())
     if shown:
         log_scale(axes, "x")
+
+
+def mixed_commits(experiment: Experiment) -> str:
+    """Return a warning if the times of training are not all those of one commit."""
+    runs = map(experiment.study.runs.__getitem__, experiment.validation.run)
+    mixed = len({run["commit"] for run in runs if run["steps"]}) > 1
+    return "The runs were trained at different commits, whose speed may differ." * mixed

@@ -1,5 +1,6 @@
 """The report's first screen: whether the dCRF helps, and what to use."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import pandas as pd
@@ -156,14 +157,31 @@ def _against_rivals(evidence: Evidence, alike: list[Experiment]) -> list[str]:
     return sentences
 
 
+def ranked(
+    experiments: list[Experiment], among: Container[str] | None = None
+) -> tuple[list[str], str]:
+    """Order labels by validation, and say why the first is first.
+
+    Of those that the tables show with the same score, the one with fewer parameters leads.
+    """
+    measure = experiments[0].measure
+    means = (e.validation.groupby("label", sort=False).mean(numeric_only=True) for e in experiments)
+    rows = pd.concat(means).groupby(level=0, sort=False).first()
+    rows = rows[[among is None or label in among for label in rows.index]]
+    merit = measure.merit(rows[measure.name])
+    rows = rows.assign(merit=merit, shown=(scale_of(measure) * merit).round(measure.digits))
+    rows = rows.sort_values(["shown", "total_parameters", "merit"], ascending=[False, True, False])
+    why = "the best" if rows.merit.iloc[0] == merit.max() else "the smallest that ties for the best"
+    return list(rows.index), f"{why} on validation"
+
+
 def _advice(study: ReportedStudy, alike: list[Experiment]) -> str:
     leading = study.leading
     shown = alike if leading in alike else [leading]
-    scores = pd.concat(each.validated for each in shown).groupby(level=0, sort=False).first()
-    if scores.nunique() < 2:
+    if pd.concat(each.validated for each in shown).nunique() < 2:
         return ""
-    best = leading.best_first(scores).index[0]
-    advice = f"“{best}”, the best of these on validation."
+    (best, *_), why = ranked(shown)
+    advice = f"“{best}”, {why}."
     tested = pd.concat(each.means(leading.headline) for each in shown) if leading.headline else []
     if len(tested) and (other := leading.best_first(pd.Series(tested)).index[0]) != best:
         advice += f" “{other}” does better in the test, but the test takes no part in a choice."

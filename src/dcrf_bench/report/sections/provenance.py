@@ -43,6 +43,6 @@ def provenance(study: ReportedStudy) -> Section:
     columns = [Column("Item", list(facts)), Column("Value", list(facts.values()))]
     table = Table("provenance", "The code, machine and splits behind this page.", data, columns)
     credits = dict.fromkeys(f"Data: {manifest['credit']}" for manifest in manifests.values())
-    finding = f"This page rests on {counted(len(runs), 'training run')}."
+    finding = f"This page rests on {counted(len(runs), 'run')}."
     details: list[Block] = [table, study.report.citation, *credits]
     return Section("the.provenance", "Provenance", finding, [], details, METHOD)

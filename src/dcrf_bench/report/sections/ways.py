@@ -7,7 +7,7 @@ import pandas as pd
 from dcrf_bench.report.experiment import FOLD, SYSTEM, Experiment
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.tables import Column, Table
-from dcrf_bench.report.wording import capitalised, counted, gap_text, heading_of, listed
+from dcrf_bench.report.wording import capitalised, counted, gap_text, heading_of, listed, scale_of
 
 
 class Ways(NamedTuple):
@@ -46,7 +46,8 @@ class Ways(NamedTuple):
         scores, measure = self.scores, self.experiment.measure
         lead, first = scores.iloc[0] - scores.iloc[1], self.chosen.way.iloc[0]
         said = f"Of {counted(len(scores), 'way')}, validation prefers “{scores.index[0]}”."
-        leads = [f"the next by {gap_text(measure, lead)}"]
+        tied = not round(scale_of(measure) * lead, measure.digits)
+        leads = ["the next only barely" if tied else f"the next by {gap_text(measure, lead)}"]
         if first not in scores.index[:2]:
             leads.append(f"“{first}” by {gap_text(measure, scores.iloc[0] - scores[first])}")
         said += f" It leads {listed(leads)}."
@@ -116,7 +117,7 @@ def ways_side_by_side(experiments: dict[str, Experiment]) -> Section | None:
         "What each value gains on validation over the grid's first, as a mean over the other "
         "settings. Each task has its own measure, and for an error rate a gain is a fall."
     )
-    data = listed(dict.fromkeys(ways.experiment.data for ways in found.values()))
+    data = "; ".join(dict.fromkeys(ways.experiment.data for ways in found.values()))
     systems = {ways.experiment.study.system_title(ways.system): 0 for ways in found.values()}
     everywhere = [f"“{name}”" for name in gains.index[(gains > 0).all(axis="columns")]]
     finding = "No setting gains in every task."
