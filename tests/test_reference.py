@@ -17,7 +17,7 @@ from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import load_study, read_config, task_named
 from dcrf_bench.workflow.plan import Plan
 from dcrf_bench.workflow.restore import restore
-from tests.report.references import page_of, tables_in, texts_of
+from tests.report.references import page_of, results_of, tables_in, texts_of
 from tests.studies import list_only
 
 ROOT = Path(__file__).parents[1]
@@ -25,10 +25,38 @@ REFERENCE = Results.load(ROOT / "results/reference/bach10")
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 FINDINGS = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
 DIFFERENCE = ["Difference", "Difference low", "Difference high"]
+OVERVIEW = pd.read_csv(ROOT / "results/reference/overview.csv", index_col="module")
+QUOTED = {
+    "ensemble": [
+        ("bach10", "f_measure"),
+        ("unseen", "f_measure"),
+        ("resting", "resting_f_measure"),
+        ("bach10", "voice_accuracy"),
+        ("bach10", "note_f_measure"),
+    ],
+    "melody": [
+        (test, "overall_accuracy") for test in ("band0", "band-5", "alone", "noise", "mirex05")
+    ]
+    + [("band0", "raw_pitch_accuracy")],
+}
 
 
 def report_table(name, study="bach10"):
     return pd.read_csv(io.BytesIO(tables_in(*page_of(study).sections)[name].csv()))
+
+
+def rows_of_results(study):
+    """Yield each system's headline score, its gain over no module, and its further scores."""
+    gains = OVERVIEW[OVERVIEW.study == study].drop("none")
+    runs = results_of(study).metrics.query("experiment == 'modules'")
+    means = runs.groupby(["temporal", "condition"]).mean(numeric_only=True)
+    for name in runs.temporal.unique():
+        first, *more = (f"{means.at[(name, test), key]:.3f}" for test, key in QUOTED[study])
+        gain, low, high = gains.reindex([name])[["gain", "gain_low", "gain_high"]].iloc[0]
+        paired = [with_sign(gain), f"{with_sign(low)} to {with_sign(high)}"]
+        cells = [task_named(study).systems[name].title, first]
+        cells += paired if name in gains.index else ["nan"] * 2
+        yield f"| {' | '.join(cells + more)} |".replace("| nan", "| –")
 
 
 def test_the_readme_table_is_the_reference_table():
@@ -92,8 +120,7 @@ def test_the_findings_quote_the_cross_validations():
 
 
 def test_the_docs_quote_the_fair_study_of_the_papers_task():
-    rows = pd.read_csv(ROOT / "results/reference/overview.csv", index_col="module")
-    rows = rows[rows.study == "fair_bach10"].drop("none")
+    rows = OVERVIEW[OVERVIEW.study == "fair_bach10"].drop("none")
     assert len(rows) == 7
     for row in rows.itertuples():
         gain, low, high = map(with_sign, (row.gain, row.gain_low, row.gain_high))
@@ -105,6 +132,12 @@ def test_the_docs_quote_the_fair_study_of_the_papers_task():
         f"gain {rows.gain[['bilstm', 'tcn', 'transformer']].max():.3f} or less",
     ]:
         assert words in README
+
+
+@pytest.mark.parametrize("study", ["ensemble"])
+def test_the_docs_quote_the_studies_of_pitch(study):
+    page = (ROOT / f"docs/{study}.md").read_text(encoding="utf-8")
+    assert [row for row in rows_of_results(study) if row not in page] == []
 
 
 def test_the_docs_quote_the_study_of_speech():

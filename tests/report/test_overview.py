@@ -44,31 +44,46 @@ def test_a_gain_is_scipys_and_a_lower_error_rate_is_a_gain():
     singers = clips.pivot_table("overall_accuracy", "song", "temporal")
     peer = scipy.stats.ttest_rel(singers.bilstm, singers.none).confidence_interval()
     assert list(melody.rows.loc["bilstm", ["gain_low", "gain_high"]]) == pytest.approx([*peer])
-    assert "too few to name a winner" in melody.advice()
     crf, alone = speech.rows.loc["dcrf"], speech.rows.loc["none"]
     assert crf.gain_low < crf.gain == pytest.approx(alone.score - crf.score)
-    assert compose_overview([melody, speech], []).notice.startswith(
-        "The rows were reached unequally in Melody (MIR-1K)."
-    )
     assert speech.missing == ["none_viterbi", "bilstm", "tcn", "transformer"]
 
 
-def test_the_checks_find_what_was_unfair_in_the_study_of_melody():
-    experiment, results = changed("melody", "modules"), results_of("melody")
-    assert inequalities(experiment) == [
-        "The trials of decoding differ: 0 for “dCRF”; 10 for “No module + Viterbi”."
+def test_the_checks_find_a_row_that_was_not_tuned_and_too_few_test_songs():
+    assert inequalities(changed("ensemble", "modules")) == []
+    study = changed("ensemble", "modules", use_tuned=["rate_search", "band_search"]).study
+    items = study.results.items
+    vars(study.results)["items"] = items[items.song.str.match("0[123]|bwv")]
+    (task,) = tasks_in({"ensemble": reported(study.results)})
+    assert inequalities(task.main) == [
+        "The trials of decoding differ: 6 for “No module + Viterbi” and “Tuned dCRF”; 0 for “dCRF”."
     ]
-    curves = results.curves[
-        results.curves.run.isin(experiment.metrics.query("label == 'dCRF'").run)
-    ]
-    half, whole = curves.groupby("epoch").validation_overall_accuracy.mean()
-    assert efforts(experiment)["dCRF"].second_half_gain == pytest.approx(whole - half)
+    assert "too few to name a winner" in task.advice()
+    assert compose_overview([task], []).notice.startswith("The rows were reached unequally in")
+
+
+def test_the_second_halfs_gain_is_over_a_run_of_half_the_length_or_else_from_the_curve():
+    results = results_of("ensemble")
+    half = results.trials.query("experiment == 'rate_search' and temporal == 'tcn' and chosen")
+    whole = results.metrics.query("temporal == 'tcn' and split == 'validation' and seed == 0")
+    gain = whole.f_measure.item() - half.validation_f_measure.item()
+    found = efforts(experiment := changed("ensemble", "modules"))
+    assert found["TCN"].second_half_gain == pytest.approx(gain, abs=1e-5)
     assert "more than any two modules differ" in unsettled(experiment)
-    page = page_of("melody")
-    assert unsettled(experiment) in page.sections[0].finding
-    assert unsettled(experiment) in page.opening.cautions
-    row = texts_of(tables_in(*page.sections)["the.searches"])["dCRF"]
-    assert (row["Tried"], row["At an end"]) == ("0.004 to 0.00535", "greatest")
+    assert unsettled(experiment) in page_of("ensemble").sections[0].finding
+    assert unsettled(experiment) in page_of("ensemble").opening.cautions
+
+    experiment = changed("fair_bach10", "fair")
+    curves = results_of("fair_bach10").curves
+    curves = curves[curves.run.isin(experiment.metrics.query("label == 'TCN'").run)]
+    best = curves.pivot(index="epoch", columns="run", values="validation_accuracy").cummax()
+    gain = (best.loc[500] - best.loc[250]).mean()
+    assert efforts(experiment)["TCN"].second_half_gain == pytest.approx(gain)
+
+
+def test_a_choice_at_the_end_of_what_was_tried_is_marked():
+    rows = texts_of(tables_in(*page_of("ensemble").sections)["the.searches"])
+    assert {(row["Tried"], row["At an end"]) for row in rows.values()} >= {("0.25 to 4", "least")}
 
 
 def test_a_setting_gains_the_mean_difference_of_the_ways_that_differ_only_in_it():

@@ -95,8 +95,14 @@ def test_the_opening_counts_every_dcrf_names_its_rivals_and_advises_by_validatio
     assert "“dCRF-T, band start” is not shown to differ from “BiLSTM”." in found.reasons
     assert "It loses to “DNN-HMM”." in found.reasons
     assert "a DNN-HMM if your labels have octaves, and “dCRF-T, band start” if" in found.advice
-    assert page_of("ensemble").opening.advice.startswith("“No module + Viterbi”")
     assert page_of("an4").opening.advice.startswith("“DNN-HMM + softmax”")
+
+
+def test_of_two_that_tie_on_validation_the_smaller_is_advised():
+    scores = changed("ensemble", "modules").validated
+    assert 0 < scores["Transformer"] - scores["No module + Viterbi"] < 0.0005
+    advice = page_of("ensemble").opening.advice
+    assert advice == "“No module + Viterbi”, the smallest that ties for the best on validation."
 
 
 def test_robustness_has_a_heading_and_a_sentence_on_0_db():
@@ -140,7 +146,7 @@ def test_a_tracker_that_was_trained_elsewhere_has_no_cost_of_training():
 
 
 def test_costs_say_if_their_runs_are_from_different_commits():
-    for study, mixed in (("bach10", True), ("melody", False)):
+    for study, mixed in (("bach10", True), ("ensemble", False)):
         caption = tables_in(*page_of(study).sections)["modules.costs"].caption
         assert ("different commits" in caption) == mixed
 
@@ -152,9 +158,9 @@ def test_a_variant_that_is_tested_otherwise_has_no_curve():
 
 
 def test_the_terminal_gets_the_leading_table_and_its_verdict():
-    text = result_as_text(results_of("melody"), width=70)
+    text = result_as_text(results_of("ensemble"), width=70)
     assert max(map(len, text.splitlines())) <= 70
-    assert re.search(r"^dCRF +0\.807 ± 0\.012 +0\.818 ± 0\.004 +510$", text, re.MULTILINE)
+    assert re.search(r"^dCRF +0\.924 ± 0\.002 +0\.946 ± 0\.002 +366$", text, re.MULTILINE)
     assert "Does the dCRF help? Not shown." in " ".join(text.split())
 
 
