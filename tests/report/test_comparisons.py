@@ -44,6 +44,7 @@ def study(pairs=None, hits=HITS, keys=("model.temporal",), folds=5, songs=10, me
         for seed, split in itertools.product((0, 1), ("validation", "test")):
             run, system = f"{name}{seed}", settings["model.temporal"]
             runs[run] = {"settings": settings, "versions": {}, "hardware": "abacus", "commit": "a"}
+            runs[run]["steps"] = 1
             runs[run] |= {} if system in SYSTEMS else {"role": "temporal"}
             key = {"evaluation": run, "split": split, "condition": "clean"}
             own = [{"song": s, "hits": by_song[s] + 10 * seed - 5, "frames": 100} for s in tested]
