@@ -8,7 +8,7 @@ import pytest
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_json
 from dcrf_bench.tasks.registry import load_study
-from dcrf_bench.workflow.plan import Plan
+from dcrf_bench.workflow.plan import Pending, Plan
 from tests.studies import list_only
 
 GAMMA = {"model.gamma": {"low": 0.1, "high": 10}}
@@ -54,6 +54,34 @@ def tuned_plan(
     plan = Plan(load_study(config), wait_for=run)
     plan.results("tuning")
     return plan
+
+
+def test_a_search_holds_up_only_the_variants_that_need_its_choice(recordings):
+    def grid(*systems):
+        return {"grid": {"model.temporal": list(systems)}}
+
+    config = {
+        "dataset": {"name": "bach10", "root": str(recordings)},
+        "enabled": ["tuning", "user"],
+        "experiments": {
+            "tuning": grid("dcrf", "dcrf_t") | {"tune": {"search": GAMMA, "trials": 2}},
+            "user": grid("dcrf_t", "bilstm") | {"use_tuned": ["tuning"]},
+        },
+    }
+
+    def wait_for(job):
+        if job.rule == "propose":
+            raise Pending(job.search_id)
+        list_only(job)
+
+    plan, waits = Plan(load_study(config), wait_for), []
+    *searched, free = plan.places("tuning", "user")
+    for place in searched:
+        with pytest.raises(Pending) as waiting:
+            plan.jobs_of(place)
+        waits.append(waiting.value.args[0])
+    assert waits[0] != waits[1] == waits[2]
+    assert {job.settings.model.temporal for job in plan.jobs_of(free)} == {"bilstm"}
 
 
 def stored_trials(study):

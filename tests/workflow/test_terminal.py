@@ -13,7 +13,7 @@ import pytest
 
 from dcrf_bench.training.progress import Progress
 from dcrf_bench.workflow.current import Backlog
-from dcrf_bench.workflow.plan import Pending, Plan
+from dcrf_bench.workflow.plan import Pending, Place, Plan
 from dcrf_bench.workflow.rules.train import ProgressLines
 from dcrf_bench.workflow.terminal import job_log
 from dcrf_bench.workflow.terminal.progress import RunningJob, in_words, seconds_left
@@ -136,11 +136,11 @@ def test_runs_are_counted_before_they_can_be_planned():
     )
     work = RemainingWork(Backlog(Plan(study)))
     with pytest.raises(Pending):
-        work.files_to_make("modules")
+        work.files_to_make(Place("modules", 0))
     counted = Counter((kind.rule, kind.system) for kind in work.unplanned())
     run_study(study, summarise=False)
     ran = Path("results/small/started").glob("*/*")
     assert counted == Counter((path.parent.name, path.name.partition("-")[0]) for path in ran)
-    for name in study.enabled:
-        work.files_to_make(name)
+    for place in work.plan.places(*study.enabled):
+        work.files_to_make(place)
     assert work.unplanned() == []

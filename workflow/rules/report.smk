@@ -5,9 +5,10 @@ def plan_everything(wildcards):
     return []
 
 
-# A function for each experiment, so that one which waits for tuning holds up no other.
+# A function for each variant, so that one which waits for tuning holds up no other.
 EXPERIMENTS = [plan_everything]
-EXPERIMENTS += [lambda wildcards, name=name: work.files_to_make(name) for name in plan.study.enabled]
+PLACES = plan.places(*plan.study.enabled)
+EXPERIMENTS += [lambda wildcards, place=place: work.files_to_make(place) for place in PLACES]
 # Under a wildcard, a stale rule that is forced runs only if a target needs it.
 SUMMARY = Path("results/{study}")
 TABLES = table_files(plan.planner.task.items).values()

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import product
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from dcrf_bench.common.digests import digest
 from dcrf_bench.common.errors import ChangedWhileRunning
 from dcrf_bench.common.files import read_result
 from dcrf_bench.datasets.roots import named_root
-from dcrf_bench.settings.experiment import Tuning
 from dcrf_bench.settings.keys import changed, flatten
 from dcrf_bench.settings.run import BaseRunSettings
 from dcrf_bench.settings.study import Study, Variant
@@ -34,6 +33,13 @@ _CACHED_BY = {"features": "features", "altered": "alter"}
 
 class Pending(ChangedWhileRunning):
     """Planning cannot go on before a job has run. A job that plans meets this after an edit."""
+
+
+class Place(NamedTuple):
+    """A variant, by its number in its experiment. Each is planned by itself."""
+
+    experiment: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -81,11 +87,11 @@ def seeds_for(settings: BaseRunSettings, count: int) -> range:
 
 
 def _with_best(variant: Variant, searches: list[Search]) -> Variant:
-    """Give a variant the grid values, the case and the choice of the best search on its data."""
+    """Give a variant the grid values, the case and the choice of the best of these searches."""
     merits = [
         (variant.settings.measure.merit(search.scores[search.best]), search)
         for search in searches
-        if search.best is not None and search.variant.is_rival_of(variant)
+        if search.best is not None
     ]
     if not merits:
         return variant
@@ -106,7 +112,8 @@ class Plan:
         self.planner = Planner(study, wait_for)
         self.declared = cache(study.variants)
         self.results = cache(self._results)
-        self.searches = cache(self._searches)
+        self.search = cache(self._plan_search)
+        self._variant, self._rows = cache(self._plan_variant), cache(self._plan_rows)
         self.shown_runs: set[str] = set()
         self.toy = self.planner.toy(study.toy) if study.toy else None
         for dataset in {use.dataset for use in self.planner.needs.data}:
@@ -120,11 +127,23 @@ class Plan:
             raise ChangedWhileRunning
         return plan
 
+    def places(self, *experiments: str) -> list[Place]:
+        return [Place(name, at) for name in experiments for at in range(len(self.declared(name)))]
+
+    def searches(self, experiment: str, of: Callable[[Variant], bool] = bool) -> list[Search]:
+        """Return an experiment's searches, or only those of some variants."""
+        places = zip(self.places(experiment), self.declared(experiment), strict=True)
+        return list(filter(None, (self.search(place) for place, each in places if of(each))))
+
     def jobs(self, experiment: str) -> list[Job]:
         """Return every job that an experiment's tables are made from."""
-        rows = self.results(experiment)
+        self.results(experiment)  # which notes the runs that are shown
+        return [job for place in self.places(experiment) for job in self.jobs_of(place)]
+
+    def jobs_of(self, place: Place) -> list[Job]:
+        rows, search = self._rows(place), self.search(place)
         jobs = [job for row in rows for job in (row.run, row.evaluation, row.cost) if job]
-        trials = [trial for search in self.searches(experiment) for trial in search.trials]
+        trials = search.trials if search else []
         return jobs + [self.maker(run) for trial in trials for run in trial.runs]
 
     def maker(self, path: Path) -> Job:
@@ -169,21 +188,28 @@ class Plan:
         if job := self.planner.find(rule, name):
             return job
         fresh = Plan(self.study)
-        for experiment in self.study.enabled:
+        for place in self.places(*self.study.enabled):
             with suppress(Pending):
-                fresh.results(experiment)
+                fresh._rows(place)
         if job := fresh.planner.find(rule, name):
             self.planner.jobs |= fresh.planner.jobs
             return job
         raise Pending
 
     def _results(self, experiment: str) -> list[VariantRun]:
-        variants = [(variant, False) for variant in self._variants(experiment)]
-        for search in filter(lambda search: search.choice, self.searches(experiment)):
+        rows = [row for place in self.places(experiment) for row in self._rows(place)]
+        rows.sort(key=lambda row: row.tuned)
+        if experiment == self.study.leading_experiment:
+            self.shown_runs = {row.run.id for row in self._first_seeds(rows)}
+        return rows
+
+    def _plan_rows(self, place: Place) -> list[VariantRun]:
+        experiment, variants = place.experiment, [(self._variant(place), False)]
+        if (search := self.search(place)) and search.choice:
             settings = changed(search.variant.settings, search.choice)
             changes = search.variant.changes | search.choice
             variants.append((replace(search.variant, changes=changes, settings=settings), True))
-        results = []
+        rows = []
         for variant, tuned in variants if experiment in self.study.tested else []:
             seeds = seeds_for(variant.settings, self.study.seeds_of(experiment))
             runs = self.planner.runs(variant.settings, seeds)
@@ -192,32 +218,25 @@ class Plan:
                 costed = self.study.experiments[experiment].costs and run.seed == 0
                 costed &= not variant.settings.system.from_files
                 cost = self.planner.cost(run) if costed else None
-                results.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
-        if experiment == self.study.leading_experiment:
-            self.shown_runs = {row.run.id for row in self._first_seeds(results)}
-        return results
+                rows.append(VariantRun(experiment, variant, tuned, run, evaluation, cost))
+        return rows
 
-    def _variants(self, experiment: str) -> list[Variant]:
-        """Return the declared variants, with what earlier searches chose for them."""
-        variants = list(self.declared(experiment))
-        for other in self.study.experiments[experiment].use_tuned:
-            for search, (place, variant) in product(self.searches(other), enumerate(variants)):
-                if search.variant.can_tune(variant):
-                    settings = changed(variant.settings, search.choice)
-                    variants[place] = replace(variant, settings=settings)
-        for other in self.study.experiments[experiment].use_best:
-            variants = [_with_best(each, self.searches(other)) for each in variants]
-        return variants
+    def _plan_variant(self, place: Place) -> Variant:
+        """Return a variant with what searches chose for it. It waits for no other search."""
+        variant = self.declared(place.experiment)[place.number]
+        experiment = self.study.experiments[place.experiment]
+        for other in experiment.use_tuned:
+            for search in self.searches(other, partial(Variant.can_tune, other=variant)):
+                variant = replace(variant, settings=changed(variant.settings, search.choice))
+        for other in experiment.use_best:
+            variant = _with_best(variant, self.searches(other, variant.is_rival_of))
+        return variant
 
-    def _searches(self, experiment: str) -> list[Search]:
-        tuning = self.study.experiments[experiment].tune
-        if tuning is None:
-            return []
-        return [self._search(variant, tuning) for variant in self._variants(experiment)]
-
-    def _search(self, variant: Variant, tuning: Tuning) -> Search:
+    def _plan_search(self, place: Place) -> Search | None:
         """Follow the rounds of proposals. A trial's runs are ordinary training jobs."""
-        planner = self.planner
+        if (tuning := self.study.experiments[place.experiment].tune) is None:
+            return None
+        planner, variant = self.planner, self._variant(place)
         search = dict(sorted(tuning.search.items()))
         untuned = {key: flatten(variant.settings)[key] for key in search}
         lowest = flatten(changed(variant.settings, {key: search[key].low for key in search}))
