@@ -26,17 +26,23 @@ evaluation:
     percussion: {title: Percussion, over: percussion}
     mirex05: &mirex05 {title: MIREX05, dataset: mirex05}
 
-enabled: [rate_search, band_search, scale_search, dcrf_cross, pyin_search, modules, full_crepe]
+enabled: [rate_search, low_rates, band_search, scale_search, dcrf_cross, pyin_search, modules, full_crepe]
 
 experiments:
   rate_search:
-    set: {training.epochs: 12} # half, which also shows what twice the steps gain
-    grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
-    tune:
+    set: &half {training.epochs: 12} # which also shows what twice the steps gain
+    grid: {model.temporal: [none, bilstm, tcn, transformer]}
+    tune: &rates
       search: {training.lr: {low: 0.0015, high: 0.016}}
       trials: 3
       seeds: 1
       test: false
+
+  # The dCRF chose the low end of that range, so its own is moved.
+  low_rates:
+    set: *half
+    grid: {model.temporal: [dcrf, dcrf_tuned]}
+    tune: {<<: *rates, search: {training.lr: {low: 0.00045, high: 0.005}}}
 
   # Each row with a chain gets six trials of decoding, which train nothing, and so get every seed.
   band_search:
@@ -52,7 +58,7 @@ experiments:
 
   scale_search:
     set: {model.temporal: dcrf}
-    use_tuned: [rate_search]
+    use_tuned: [low_rates]
     tune:
       <<: *decoding
       search: &scales {model.decoding_scale: {low: 0.15, high: 3}}
@@ -62,7 +68,7 @@ experiments:
     grid:
       model.objective: [output, scores, both, likelihood]
       model.band_follows: [false, true]
-    use_tuned: [rate_search]
+    use_tuned: [low_rates]
     tune:
       <<: *decoding
       seeds: 1
@@ -79,7 +85,7 @@ experiments:
     question: Which temporal module helps to follow a singer?
     grid:
       model.temporal: [none, none_viterbi, bilstm, tcn, transformer, dcrf, dcrf_tuned, swiftf0, crepe, pyin]
-    use_tuned: [rate_search, band_search, scale_search, pyin_search]
+    use_tuned: [rate_search, low_rates, band_search, scale_search, pyin_search]
     use_best: [dcrf_cross]
     compare:
       pairs:
@@ -91,4 +97,4 @@ experiments:
     title: The largest CREPE
     set: {evaluation.conditions: {band0: *band0, mirex05: *mirex05}}
     grid: {model.temporal: [dcrf, crepe_full]}
-    use_tuned: [rate_search, scale_search]
+    use_tuned: [low_rates, scale_search]
