@@ -121,7 +121,12 @@ def test_a_run_cannot_be_tested_on_its_own_training_songs():
 @pytest.mark.parametrize("task", ["melody", "ensemble"])
 def test_the_trained_modules_of_a_study_get_the_same_search(task):
     study = load_study(read_config([ROOT / "config.yaml", ROOT / f"workflow/studies/{task}.yaml"]))
-    searched = {each.settings.model.temporal for each in study.variants("rate_search")}
+    searches = {
+        name: study.experiments[name].tune for name in study.experiments["modules"].use_tuned
+    }
+    rates = {name: tune for name, tune in searches.items() if "training.lr" in tune.search}
+    assert len({(tune.trials, tune.seeds) for tune in rates.values()}) == 1
+    searched = {each.settings.model.temporal for name in rates for each in study.variants(name)}
     compared = [each.settings for each in study.variants("modules") if each.settings.system.learns]
     assert {each.model.temporal for each in compared} == searched >= {"dcrf", "none", "bilstm"}
     assert len({each.training for each in compared}) == 1
