@@ -78,7 +78,7 @@ experiments:
     set: {model.temporal: pyin}
     tune:
       <<: *decoding
-      search: {pyin.threshold: {low: 0.02, high: 0.6}}
+      search: {pyin.threshold: {low: 0.1, high: 0.95}}
 
   modules:
     title: The temporal modules, trained and tuned alike, and outside trackers
