@@ -6,8 +6,7 @@ import struct
 import threading
 import tracemalloc
 from contextlib import suppress
-from fractions import Fraction
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
 
 import av
@@ -16,63 +15,14 @@ import pytest
 import soundfile
 import soxr
 
-from dcrf_bench.audio.reading import decoding_mark, read_blocks, read_mono
+from dcrf_bench.audio.reading import read_blocks, read_mono
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.datasets.labels import Notes
 from dcrf_bench.datasets.stems import Stem
+from tests.audio.media import KINDS, RATE, encode, encoded, sweep
 
-RATE = 48_000
-KINDS = {
-    "wav": ("wav", "pcm_s16le", {}),
-    "rf64": ("wav", "pcm_s16le", {"rf64": "always"}),
-    "w64": ("w64", "pcm_s16le", {}),
-    "aiff": ("aiff", "pcm_s16be", {}),
-    "au": ("au", "pcm_s16be", {}),
-    "caf": ("caf", "pcm_s16be", {}),
-    "flac": ("flac", "flac", {}),
-    "mp3": ("mp3", "libmp3lame", {}),
-    "opus": ("ogg", "libopus", {}),
-    "m4a": ("ipod", "aac", {}),
-    "alac": ("ipod", "alac", {}),
-    "fragments": ("mp4", "alac", {"movflags": "empty_moov", "frag_duration": "500000"}),
-    "mp4": ("mp4", "aac", {}),
-    "webm": ("webm", "libopus", {"cluster_time_limit": "500"}),
-    "bare mp3": ("mp3", "libmp3lame", {"write_xing": "0", "id3v2_version": "0"}),
-}
 ID3V1 = b"TAG" + b"Caf\xe9".ljust(125, b"\0")
 APE = b"\1\0\0\0\0\0\0\0Title\0x" + b"APETAGEX" + struct.pack("<IIII8x", 2000, 47, 1, 0)
-
-
-def sweep(seconds=3, rate=RATE):
-    time = np.arange(seconds * rate) / rate
-    return (0.4 * np.sin(2 * np.pi * (200 + 100 * time) * time)).astype(np.float32)
-
-
-class Pipe(io.BytesIO):
-    def seekable(self):
-        return False
-
-
-def encode(kind, samples, rate=RATE, piped=False, layout="mono", **options):
-    if kind == "ogg":
-        soundfile.write(file := io.BytesIO(), samples, rate, format="OGG")
-        return file.getvalue()
-    muxer, codec, settings = KINDS[kind]
-    with av.open(file := Pipe() if piped else io.BytesIO(), "w", muxer, options=settings) as out:
-        if kind == "mp4":
-            video = out.add_stream("mpeg4", 1, width=16, height=16)
-        stream = out.add_stream(codec, rate, options, layout=layout)
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
-        frame.rate, frame.pts = rate, 0
-        if kind == "mp4":
-            out.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
-        out.mux(stream.encode(frame) + stream.encode())
-    return file.getvalue()
-
-
-@cache
-def encoded(kind, piped=False):
-    return encode(kind, sweep(), piped=piped)
 
 
 def id3v2(body):
@@ -91,15 +41,6 @@ def with_flac_length(data, length):
 def with_wav_size(data, size):
     start = data.index(b"data") + 4
     return data[:start] + struct.pack("<I", size) + data[start + 4 :]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(data, *arguments):
-        (tmp_path / "take").write_bytes(data)
-        return read_mono(tmp_path / "take", *arguments)[0]
-
-    return read
 
 
 def assert_as_libsndfile(path):
@@ -247,102 +188,6 @@ def test_joined_files_are_read_also_if_the_rate_changes(read, kind, rate):
     assert len(samples) / RATE == (pytest.approx(5.1, abs=0.1) if kind == "bare mp3" else 5)
     last_second = np.abs(np.fft.rfft(samples[-RATE:])) ** 2
     assert last_second[380:620].sum() > 0.99 * last_second.sum()
-
-
-def film(muxer, codec, samples, time=lambda seconds: seconds, video=True):
-    """Each packet of sound gets the timestamp `time` of its place, and is lost if that is None."""
-    with av.open(file := io.BytesIO(), "w", muxer) as out:
-        sound = out.add_stream(codec, RATE, layout="mono")
-        if video:
-            picture = out.add_stream("mpeg2video", 25, width=16, height=16)
-            for number in range(25):
-                (frame := av.VideoFrame(16, 16, "yuv420p")).pts = number
-                out.mux(picture.encode(frame))
-            out.mux(picture.encode())
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
-        for packet in sound.encode(frame) + sound.encode():
-            if (seconds := time(float(packet.pts * packet.time_base))) is not None:
-                packet.pts = packet.dts = round(seconds / packet.time_base)
-                out.mux(packet)
-    return file.getvalue()
-
-
-def beeps(seconds):
-    """A tone in the second half of each second."""
-    time = np.arange(seconds * RATE) / RATE
-    return (0.4 * np.sin(2 * np.pi * 440 * time) * (time % 1 >= 0.5)).astype(np.float32)
-
-
-def onsets(samples, rate=RATE):
-    loud = np.flatnonzero(np.abs(samples) > 0.15) / rate
-    return loud[np.diff(loud, prepend=-1) > 0.3]
-
-
-@pytest.mark.parametrize(
-    ("muxer", "codec"),
-    [("mp4", "aac"), ("matroska", "libopus"), ("mpegts", "aac"), ("mpeg", "mp2")],
-)
-def test_sound_that_starts_late_in_a_video_keeps_its_times(read, muxer, codec):
-    samples = read(film(muxer, codec, beeps(3), lambda seconds: seconds + 2))
-    np.testing.assert_allclose(onsets(samples), [2.5, 3.5, 4.5], atol=0.011)
-    assert not samples[: int(1.9 * RATE)].any()
-
-
-@pytest.mark.parametrize("rate", [RATE, 22_050])
-@pytest.mark.parametrize(
-    ("muxer", "codec"), [("webm", "libopus"), ("mp4", "aac"), ("matroska", "flac"), ("flv", "aac")]
-)
-def test_lost_packets_leave_silence_and_move_nothing(read, muxer, codec, rate):
-    def time(seconds):
-        return None if 0.7 <= seconds % 1 < (0.8 if codec == "flac" else 0.76) else seconds
-
-    samples = read(film(muxer, codec, beeps(4), time, video=False), rate)
-    start = 1024 / RATE * (muxer == "flv")  # which cannot say that the first frame is padding
-    np.testing.assert_allclose(onsets(samples, rate) - start, [0.5, 1.5, 2.5, 3.5], atol=0.002)
-    assert np.count_nonzero(samples[int(1.6 * rate) : int(1.95 * rate)] == 0) > 0.04 * rate
-
-
-def test_a_page_that_an_ogg_lost_moves_nothing_after_it(read):
-    hiss = np.random.default_rng(0).normal(0, 0.02, 8 * RATE).astype(np.float32)  # fills pages
-    pages = encode("ogg", beeps(8) + hiss).split(b"OggS")
-    del pages[len(pages) // 2]
-    samples = read(b"OggS".join(pages))
-    assert np.count_nonzero(samples == 0) > 0.1 * RATE
-    np.testing.assert_allclose(onsets(samples)[-2:], [6.5, 7.5], atol=0.011)
-
-
-def test_wavering_timestamps_add_and_drop_nothing(read):
-    random = np.random.default_rng(0)
-
-    def wavering(seconds):
-        return seconds + random.uniform(-0.009, 0.009) * (seconds > 0.1)
-
-    steady, uneven = (film("matroska", "libopus", beeps(3), time) for time in (float, wavering))
-    assert np.array_equal(read(uneven), read(steady))
-
-
-@pytest.mark.parametrize("pace", [0.98, 1.02])
-def test_sound_whose_clock_drifts_stays_in_step_with_the_picture(read, pace):
-    samples = read(film("matroska", "libopus", beeps(8), lambda seconds: pace * seconds))
-    np.testing.assert_allclose(onsets(samples), pace * (np.arange(8) + 0.5), atol=0.035)
-
-
-def test_videos_that_were_joined_lose_no_sound(read):
-    assert len(onsets(read(2 * film("mpegts", "aac", beeps(3))))) == 6
-
-
-def test_a_gap_past_the_limit_is_refused_before_any_block(tmp_path):
-    data = film("webm", "libopus", beeps(2), lambda s: s + 9000 * (s > 1), video=False)
-    (tmp_path / "a").write_bytes(data)
-    with pytest.raises(InputError, match="lasts 150 minutes"):
-        next(read_blocks(tmp_path / "a"))
-
-
-def test_only_a_file_that_its_timestamps_change_gets_a_new_mark(tmp_path):
-    for delay, is_as_before in ((0, True), (2, False)):
-        (tmp_path / "a").write_bytes(film("mp4", "aac", beeps(1), lambda s, d=delay: s + d))
-        assert (decoding_mark(tmp_path / "a") == b"decoded by FFmpeg") == is_as_before
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="counts threads as Linux does")

@@ -15,7 +15,7 @@ import soundfile
 from dcrf_bench.audio.containers import Part
 from dcrf_bench.cli import main
 from dcrf_bench.prediction import predict
-from tests.audio.test_reading import film
+from tests.audio.media import film
 from tests.fixtures import harmonic_tones
 
 HIGH, LOW = [(0.2, 1, 69), (1, 1.8, 72)], [(0.2, 1.8, 53)]

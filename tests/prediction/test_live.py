@@ -25,7 +25,7 @@ from dcrf_bench.prediction.live import Schedule, follow_live
 from dcrf_bench.prediction.predicting import Predictor
 from dcrf_bench.settings.keys import changed
 from dcrf_bench.training.system import build_system
-from tests.audio.test_reading import encode, encoded
+from tests.audio.media import encode, encoded
 from tests.fixtures import harmonic_tones
 
 HIGH, LOW = [(0.2, 1, 69), (1, 1.8, 72)], [(0.2, 1.8, 53)]

@@ -9,8 +9,8 @@ import pytest
 from dcrf_bench.report.comparisons import pairs_of, verdicts
 from dcrf_bench.report.compose import section_of
 from dcrf_bench.report.declaration import Report
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.sections.opening import opening
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.results.tables import Results
 from dcrf_bench.settings.systems import Measure, SystemEntry
 from tests.report.references import tables_in, texts_of

@@ -1,6 +1,6 @@
 """From a study's results and its task's declaration to the whole report."""
 
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import ABLATIONS, CONDITIONS, GROUPS, MAIN, RIVALS, Page, Section
 from dcrf_bench.report.sections.costs import add_costs
 from dcrf_bench.report.sections.curves import add_learning_curves, add_sweep
@@ -13,6 +13,7 @@ from dcrf_bench.report.sections.searches import add_search, searches
 from dcrf_bench.report.sections.toy import toy
 from dcrf_bench.report.sections.verdicts import add_verdicts
 from dcrf_bench.report.sections.ways import add_ways
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.terms import terms_of
 
 # Each adds what it has to say to an experiment's section. The task's own additions follow.

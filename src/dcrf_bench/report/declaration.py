@@ -11,9 +11,10 @@ from dcrf_bench.settings.systems import Measure, SystemEntry
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dcrf_bench.report.experiment import Experiment, ReportedStudy
+    from dcrf_bench.report.experiment import Experiment
     from dcrf_bench.report.page import Section
     from dcrf_bench.report.pictures import Panel
+    from dcrf_bench.report.study import ReportedStudy
 
 
 class Term(NamedTuple):

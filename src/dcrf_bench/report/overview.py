@@ -13,7 +13,7 @@ from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report import plots
 from dcrf_bench.report.comparisons import Comparison, differences, judged
 from dcrf_bench.report.declaration import Report
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.intervals import LEVEL
 from dcrf_bench.report.looks import Look, of_systems
 from dcrf_bench.report.page import Block, Opening, Page, Section
@@ -24,6 +24,7 @@ from dcrf_bench.report.sections.fairness import NO_MODULE, efforts, modules_of
 from dcrf_bench.report.sections.opening import ranked
 from dcrf_bench.report.sections.scores import USERS_DATA
 from dcrf_bench.report.sections.ways import ways_side_by_side
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.terms import terms_of
 from dcrf_bench.report.wording import capitalised, counted, gap_text, heading_of, listed, scale_of

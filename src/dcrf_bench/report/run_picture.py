@@ -4,8 +4,8 @@ from pathlib import Path
 
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report import plots
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.pictures import Panel, Picture
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import heading_of, scale_of
 
 

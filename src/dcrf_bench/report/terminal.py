@@ -4,11 +4,12 @@ import textwrap
 from dataclasses import replace
 
 from dcrf_bench.report.comparisons import verdicts
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.sections.fairness import unsettled
 from dcrf_bench.report.sections.opening import evidence_in, opening
 from dcrf_bench.report.sections.scores import leading_table, ranking
 from dcrf_bench.report.sections.verdicts import in_words, too_few
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import gap_text, listed
 
 MOST_NAMED = 4

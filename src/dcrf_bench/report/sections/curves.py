@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.pictures import Panel, Picture
 from dcrf_bench.report.plots import lines
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import (
     capitalised,
     gap_text,

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import SYSTEM, Experiment, ReportedStudy
+from dcrf_bench.report.experiment import SYSTEM, Experiment
 from dcrf_bench.report.page import MAIN, RIVALS, Section
 from dcrf_bench.report.sections.curves import late_gains
 from dcrf_bench.report.sections.searches import end_of
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import gap_text, listed
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from dcrf_bench.audio.playback import Tones, as_mp3
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.page import EXAMPLES, Block, Playable, Section
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.results.example import SoundExample
 
 ANSWER_GAIN = 2.0  # about 4 dB above the mixture, whose RMS is 1

@@ -7,11 +7,12 @@ import pandas as pd
 
 from dcrf_bench.report import plots
 from dcrf_bench.report.comparisons import Comparison, Pair, crfs_with_baselines, verdicts
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import Opening
 from dcrf_bench.report.pictures import Picture
 from dcrf_bench.report.sections.fairness import inequalities, modules_of, unsettled
 from dcrf_bench.report.sections.verdicts import too_few
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import (
     capitalised,
     counted,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from dcrf_bench.datasets.catalogue import DATASETS
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.page import METHOD, Block, Section
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import counted
 

@@ -7,12 +7,13 @@ from functools import partial
 import pandas as pd
 
 from dcrf_bench.datasets.catalogue import DATASETS
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.looks import Look, of_others
 from dcrf_bench.report.page import METHOD, Section
 from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import log_scale
 from dcrf_bench.report.sections.provenance import warn_of_mixed_runs
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import counted, gap_text, heading_of, listed, scale_of
 

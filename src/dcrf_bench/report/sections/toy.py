@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.page import EXAMPLES, Section
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import HIGHEST, Column, Table
 
 ROWS = {

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from dcrf_bench.report.compose import compose
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.listing import Listing, Others, made_from
 from dcrf_bench.report.page import Page, files_of
 from dcrf_bench.report.pictures import Picture
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.terminal import leading_result
 from dcrf_bench.results.tables import Results
 from dcrf_bench.tasks.registry import task_named

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from dcrf_bench.common.errors import InputError
 from dcrf_bench.common.files import write_text
-from dcrf_bench.report.experiment import ReportedStudy
 from dcrf_bench.report.run_picture import draw_run
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.results.tables import Results
 from dcrf_bench.results.tracking import destination, local, store
 from dcrf_bench.results.tracking.entries import Entry, entries

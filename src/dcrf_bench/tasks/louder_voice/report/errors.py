@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import CONDITIONS, Section
 from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import lines
+from dcrf_bench.report.study import ReportedStudy
 
 MOST_MAPS, MOST_VOICES = 6, 8
 VOICE_ORDER = "SATB"

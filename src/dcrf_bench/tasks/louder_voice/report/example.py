@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from dcrf_bench.common.figure_style import PITCH_CLASSES, octave_ticks
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import EXAMPLES, Section
 from dcrf_bench.report.pictures import Axes, Panel, Picture
+from dcrf_bench.report.study import ReportedStudy
 
 ACCENT = "#d55e00"
 

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from dcrf_bench.report.declaration import ConditionNames
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.pictures import Panel, Picture
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.sections.curves import swept_setting
 from dcrf_bench.report.sections.scores import score_table
+from dcrf_bench.report.study import ReportedStudy
 
 PAPER_RATIOS = (20.0, 10.0, 5.0, 2.0)
 AXIS = "Target over interferer (dB)"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import Section
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import capitalised
 from dcrf_bench.tasks.louder_voice.report.ratios import headline_ratio
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 from dcrf_bench.audio.grid import LOWEST_PITCH
 from dcrf_bench.common.figure_style import octave_ticks
-from dcrf_bench.report.experiment import Experiment, ReportedStudy, ReportedVariant
+from dcrf_bench.report.experiment import Experiment, ReportedVariant
 from dcrf_bench.report.looks import Look
 from dcrf_bench.report.page import EXAMPLES, Section
 from dcrf_bench.report.pictures import Axes, Panel, Picture
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.wording import with_sign
 from dcrf_bench.tasks.louder_voice.report.example import draw_roll, frame_rate
 

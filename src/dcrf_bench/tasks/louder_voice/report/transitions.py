@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from dcrf_bench.common.figure_style import octave_ticks
-from dcrf_bench.report.experiment import Experiment, ReportedStudy
+from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.page import EXAMPLES, Section
 from dcrf_bench.report.pictures import Axes, Panel, Picture
 from dcrf_bench.report.plots import lines
 from dcrf_bench.report.sections.curves import along, sweep_panels, swept_setting
+from dcrf_bench.report.study import ReportedStudy
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import listed
 
