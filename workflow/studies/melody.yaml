@@ -78,7 +78,7 @@ experiments:
     set: {model.temporal: pyin}
     tune:
       <<: *decoding
-      search: {pyin.threshold: {low: 0.1, high: 0.95}}
+      search: {pyin.threshold: {low: 0.02, high: 0.6}} # it chooses 0.6, and scores less at 0.95
 
   modules:
     title: The temporal modules, trained and tuned alike, and outside trackers
