@@ -134,7 +134,7 @@ def test_the_docs_quote_the_fair_study_of_the_papers_task():
         assert words in README
 
 
-@pytest.mark.parametrize("study", ["ensemble"])
+@pytest.mark.parametrize("study", QUOTED)
 def test_the_docs_quote_the_studies_of_pitch(study):
     page = (ROOT / f"docs/{study}.md").read_text(encoding="utf-8")
     assert [row for row in rows_of_results(study) if row not in page] == []

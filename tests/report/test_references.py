@@ -33,14 +33,16 @@ def test_melodys_measures_stand_in_the_fields_order_and_one_that_was_not_stored_
     rows = results_of("melody").metrics.query(
         "experiment == 'modules' and condition == 'band0' and temporal == 'dcrf'"
     )
-    row = texts_of(tables_in(*page_of("melody").sections)["modules.measures"])["dCRF"]
+    experiment = changed("melody", "modules")
+    results = experiment.study.results
+    vars(results)["metrics"] = results.metrics.drop(columns="raw_chroma_accuracy")
+    row = texts_of(tables_in(section_of(reported(results).leading))["modules.measures"])["dCRF"]
     assert list(row.items())[1:] == [
         ("Voicing recall", f"{rows.voicing_recall.mean():.3f}"),
         ("Voicing false alarm", f"{rows.voicing_false_alarm.mean():.3f}"),
         ("Raw pitch accuracy", f"{rows.raw_pitch_accuracy.mean():.3f}"),
         ("Raw chroma accuracy", "–"),
         ("Overall accuracy", f"{rows.overall_accuracy.mean():.3f}"),
-        *((name, "–") for name in ("Note F", "Note F with offsets", "Recall of repeated notes")),
     ]
 
 
@@ -53,7 +55,7 @@ def test_of_many_conditions_each_dataset_gets_one_table_of_measures():
     experiment = changed("melody", "modules")
     for name in ("alone", "noise"):
         experiment.conditions[name]["dataset"] = "custom"
-    assert tabled(experiment) == ["alone", "noise"]
+    assert tabled(experiment) == ["alone", "noise", "mirex05"]
 
 
 def test_an_interval_is_scipys_over_the_singers():
@@ -65,7 +67,8 @@ def test_an_interval_is_scipys_over_the_singers():
     first, *others = verdicts(found)
     assert first.name == "dCRF − No module"
     assert first.interval[1:] == pytest.approx([*peer.confidence_interval(), peer.pvalue])
-    assert peer.pvalue < first.corrected_p <= peer.pvalue * (1 + len(others))
+    assert first.corrected_p == pytest.approx(peer.pvalue * (1 + len(others)))  # the least p
+    assert (found.unit, found.unit_in(["0 dB", "MIREX05"])) == ("singer", "song")
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,7 @@ class Comparison:
 @lru_cache(maxsize=256)
 def verdicts(experiment: Experiment) -> list[Comparison]:
     """Judge the experiment's pairs. Holm's correction covers all that this returns."""
-    declared = experiment.declared["compare"] and experiment.headline
-    tests = experiment.report.conditions.compared(experiment) if declared else [experiment.headline]
-    return judged(experiment, differences(experiment, tests))
+    return judged(experiment, differences(experiment, experiment.judged_tests))
 
 
 def judged(experiment: Experiment, found: list[Comparison]) -> list[Comparison]:

@@ -239,10 +239,20 @@ class Experiment:
     def rendered(self) -> bool:
         return not _RENDERED.isdisjoint(self.datasets)
 
-    @property
+    @cached_property
+    def judged_tests(self) -> list[str]:
+        """Return the titles of the tests in which winners are named."""
+        declared = self.declared["compare"] and self.headline
+        return self.report.conditions.compared(self) if declared else [self.headline]
+
+    @cached_property
     def unit(self) -> str:
-        """Return the word for what its differences are paired over."""
-        words = {self.report.dataset_units.get(name, self.report.unit) for name in self.datasets}
+        """Return the word for what its verdicts are paired over."""
+        return self.unit_in(self.judged_tests)
+
+    def unit_in(self, tests: Iterable[str]) -> str:
+        datasets = set(self.units.dataset[self.units.test.isin(list(tests))]) or self.datasets
+        words = {self.report.dataset_units.get(name, self.report.unit) for name in datasets}
         return words.pop() if len(words) == 1 else self.report.unit
 
     @property

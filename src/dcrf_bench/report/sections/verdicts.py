@@ -94,13 +94,13 @@ def _names(found: list[Comparison]) -> list[str]:
     return [each.name + f" ({each.test})" * several for each in found]
 
 
-def _what(experiment: Experiment) -> str:
+def _what(experiment: Experiment, unit: str) -> str:
     """Say what a difference is a difference in, and which sign is better."""
     measure = experiment.measure
     better = "above" if measure.higher_is_better else "below"
     return (
         f"Differences A − B in {measure.title}{', in points' * measure.percent}, with {LEVEL:.0%} "
-        f"t intervals over the test {experiment.unit}s. A is better {better} 0."
+        f"t intervals over the test {unit}s. A is better {better} 0."
     )
 
 
@@ -120,8 +120,8 @@ def _verdict_table(experiment: Experiment, found: list[Comparison]) -> Table:
     ]
     tests = listed(f"“{test}”" for test in dict.fromkeys(each.test for each in found))
     caption = (
-        f"{_what(experiment)} Tested: {tests}. Holm's method corrects the p-values for all rows, "
-        "and the intervals are not corrected."
+        f"{_what(experiment, unit)} Tested: {tests}. Holm's method corrects the p-values for all "
+        "rows, and the intervals are not corrected."
     )
     return Table(f"{experiment.name}.comparisons", caption, experiment.data, columns)
 
@@ -135,7 +135,8 @@ def _table_of_each_test(experiment: Experiment, tests: dict[str, str]) -> Table:
         means, ends = [cell[0] for cell in cells], [cell[1:3] for cell in cells]
         options = {"signed": True, "best": 0, "quantity": "Difference"}
         columns.append(Column.of(experiment.measure, heading, means, None, ends, **options))
-    caption = f"{_what(experiment)} They are not corrected for their number, and name no winner."
+    what = _what(experiment, experiment.unit_in(tests))
+    caption = f"{what} They are not corrected for their number, and name no winner."
     return Table(f"{experiment.name}.differences", caption, experiment.data, columns)
 
 
