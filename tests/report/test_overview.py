@@ -9,6 +9,7 @@ import scipy.stats
 
 from dcrf_bench.cli import main
 from dcrf_bench.report.listing import studies_in
+from dcrf_bench.report.looks import of_systems
 from dcrf_bench.report.overview import USUAL, compose_overview, numbers, tasks_in
 from dcrf_bench.report.sections.fairness import efforts, inequalities, unsettled
 from dcrf_bench.report.sections.ways import ways_in
@@ -49,6 +50,21 @@ def test_a_gain_is_scipys_and_a_lower_error_rate_is_a_gain():
     assert speech.missing == ["none_viterbi", "bilstm", "tcn", "transformer"]
 
 
+def test_a_studys_report_has_the_overviews_verdicts_and_every_measure():
+    section = page_of("ensemble").sections[0]
+    assert "Then “No module + Viterbi” beats “No module” by 0.004." in section.finding
+    tables = tables_in(section)
+    winners = [row["Winner"] for row in texts_of(tables["modules.gains"]).values()]
+    assert winners == ["No module + Viterbi", *["no winner"] * 5]
+    assert "F where a voice rests" not in tables["modules.measures"].headings
+    resting = texts_of(tables["modules.measures.resting"])
+    assert resting["BiLSTM"]["F where a voice rests"] == "0.898"
+
+
+def test_a_users_module_has_one_look_however_often_it_is_named():
+    assert of_systems(["my_blur", "my_blur"]) == of_systems(["my_blur"])
+
+
 def test_the_checks_find_a_row_that_was_not_tuned_and_too_few_test_songs():
     assert inequalities(changed("ensemble", "modules")) == []
     study = changed("ensemble", "modules", use_tuned=["rate_search", "band_search"]).study
@@ -59,7 +75,7 @@ def test_the_checks_find_a_row_that_was_not_tuned_and_too_few_test_songs():
         "The trials of decoding differ: 6 for “No module + Viterbi” and “Tuned dCRF”; 0 for “dCRF”."
     ]
     assert "too few to name a winner" in task.advice()
-    assert compose_overview([task], []).notice.startswith("The rows were reached unequally in")
+    assert compose_overview([task], []).notice.startswith("The rows were not trained and tuned")
 
 
 def test_the_second_halfs_gain_is_over_a_run_of_half_the_length_or_else_from_the_curve():

@@ -119,6 +119,20 @@ def test_a_run_that_crashed_has_failed_with_its_cause_until_it_runs_again(monkey
     assert note.startswith("Runs on your data of No module.")
 
 
+def test_a_run_that_crashed_is_replaced_once_the_study_has_ended_without_it(monkeypatch):
+    crashing, mended = ({"modules": {"set": {"training.lr": lr}}} for lr in (0.002, 0.003))
+    mirror = Mirror(ROOT, FOLDER)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(ProgressLines, "__call__", lambda *_: 1 / 0)
+        run_study(small_study(experiments=crashing))
+    mirror.update()
+    run_study(small_study(experiments=mended))
+    mirror.update()
+    runs = {run.info.status: run for run in live_runs(ROOT, "small")}
+    assert [runs[each].data.tags["kind"] for each in ("FAILED", "FINISHED")] == ["replaced", "run"]
+    assert runs["FAILED"].info.run_name == "(replaced) No module, lr = 0.002, seed 0"
+
+
 @pytest.mark.slow
 def test_a_melody_run_shows_its_tests_before_the_study_ends():
     write_mir1k(Path("mir1k"), ["amy", "ariel", "stool"])

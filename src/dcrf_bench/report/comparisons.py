@@ -13,6 +13,7 @@ from dcrf_bench.report.experiment import SYSTEM, Experiment, ReportedVariant
 from dcrf_bench.report.intervals import LEVEL, Difference, holm, paired_difference
 
 FEWEST_UNITS = 5  # that a single split must test for a winner to be named
+TOO_FEW = "too few to tell"  # the verdict with fewer
 
 Pair = tuple[str, str]  # of labels: A and B in "A − B"
 

@@ -22,6 +22,7 @@ FIXED = {
     "tcn": Look("#cc79a7", "p"),
     "transformer": Look("#661100", "h"),
     "dcrf_tuned": Look("#117733", "d"),
+    "dnn_softmax": Look("#777777", "d"),
     "dnn_dcrf": Look("#56b4e9", "d"),
     "pyin": Look("#ddcc77", "*"),
     "swiftf0": Look("#332288", "<"),
@@ -40,7 +41,7 @@ def of_systems(names: Sequence[str]) -> dict[str, Look]:
     Where two names want one colour, the earlier keeps it.
     """
     looks = {name: FIXED[name] for name in names if name in FIXED}
-    for name in (name for name in names if name not in FIXED):
+    for name in (name for name in names if name not in looks):
         taken, start = [look.color for look in looks.values()], zlib.crc32(name.encode())
         colour = min(_COLOURS[start % len(_COLOURS) :] + _COLOURS, key=taken.count)
         looks[name] = Look(colour, _MARKERS[(start + taken.count(colour)) % len(_MARKERS)])

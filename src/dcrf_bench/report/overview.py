@@ -11,7 +11,7 @@ import pandas as pd
 from dcrf_bench.common.files import not_a_formula
 from dcrf_bench.datasets.catalogue import DATASETS
 from dcrf_bench.report import plots
-from dcrf_bench.report.comparisons import Comparison, differences, judged
+from dcrf_bench.report.comparisons import TOO_FEW, Comparison
 from dcrf_bench.report.declaration import Report
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.intervals import LEVEL
@@ -30,7 +30,6 @@ from dcrf_bench.report.terms import terms_of
 from dcrf_bench.report.wording import capitalised, counted, gap_text, heading_of, listed, scale_of
 
 USUAL = NO_MODULE, "none_viterbi", "bilstm", "tcn", "transformer", "dcrf"  # every task should have
-TOO_FEW = "too few to tell"  # test units
 NUMBERS = "tables/overview.csv"
 
 
@@ -179,7 +178,7 @@ class TaskRows:
             for row in self.rows.loc[self.elsewhere].itertuples()
         )
         said.append(mixed_commits(main))
-        alike = f"Its rows were {'' if self.alike else 'not '}reached alike."
+        alike = f"The rows were {'' if self.alike else 'not '}trained and tuned alike."
         blocks: list[Block] = [
             Table(f"{self.study}.gains", caption, main.data, columns),
             " ".join([alike, *filter(None, said)]),
@@ -216,12 +215,9 @@ def tasks_in(studies: Mapping[str, ReportedStudy]) -> list[TaskRows]:
         dataset = study.leading.datasets[0]
         key = study.results.summary["task"], dataset, name * (dataset in USERS_DATA)
         for experiment in study.experiments:
-            labels = modules_of(experiment)
-            if labels and experiment.headline and experiment.datasets[0] == dataset:
-                pairs = [(labels[each], labels[NO_MODULE]) for each in labels if each != NO_MODULE]
-                gains = judged(experiment, differences(experiment, [experiment.headline], pairs))
-                source = Source(name, experiment, {each.first: each for each in gains})
-                found.setdefault(key, []).append(source)
+            if modules_of(experiment) and experiment.headline and experiment.datasets[0] == dataset:
+                gains = {each.first: each for each in fairness.gains_of(experiment)}
+                found.setdefault(key, []).append(Source(name, experiment, gains))
     return list(map(TaskRows, found.values()))
 
 
@@ -250,7 +246,7 @@ def compose_overview(tasks: list[TaskRows], left_out: list[str]) -> Page:
     if not tasks:
         answer, reasons = "Not tested", ["No experiment sets a module beside “none” yet."]
     faults = {
-        "The rows were reached unequally in": [each for each in tasks if not each.alike],
+        "The rows were not trained and tuned alike in": [k for k in tasks if not k.alike],
         "Longer training could change the order in": [
             k for k in tasks if fairness.unsettled(k.main)
         ],
@@ -274,7 +270,8 @@ def compose_overview(tasks: list[TaskRows], left_out: list[str]) -> Page:
         data=listed(dict.fromkeys(each.data for each in tasks)) if tasks else "no data",
         question="Which temporal module should a network have?",
         introduction="A temporal module joins a network's scores over time. The dCRF, a "
-        "differentiable Viterbi layer, is one.",
+        "differentiable Viterbi layer, is one. A gain is “shown” if a statistical test finds it "
+        "too steady to be chance.",
         summary="",
         opening=Opening(answer, reasons, "", left_out, _picture(tasks) if tasks else None, points),
         notice=" ".join(said),
@@ -294,7 +291,7 @@ def _picture(tasks: list[TaskRows]) -> Picture:
     for each in tasks:
         measure = each.main.measure
         axis = f"{'Gain' if measure.higher_is_better else 'Fall'} in {measure.title}"
-        title = each.title + ", not reached alike" * (not each.alike)
+        title = each.title + ", not tuned alike" * (not each.alike)
         panel, height = plots.named_rows(
             each.marks(), axis + " (points)" * measure.percent, title, zero=True
         )

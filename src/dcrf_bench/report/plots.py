@@ -123,9 +123,11 @@ def _named_rows(
         axes.axvline(0, color=PALE, linewidth=0.8, zorder=1)
     beside = axes.get_yaxis_transform()
     for place, (name, marks) in enumerate(zip(names, rows, strict=True)):
-        axes.annotate(name, (0.01, place), (0, -1.5), beside, "offset points", va="top")
+        ground = "white" if place % 2 else "#f1f3f5"
+        box = {"color": ground, "linewidth": 0, "pad": 0} if zero else None  # it hides the line
+        axes.annotate(name, (0.01, place), (0, -1.5), beside, "offset points", va="top", bbox=box)
         if place % 2 == 0:
-            axes.axhspan(place, place + 1, color="#f1f3f5", zorder=0, linewidth=0)
+            axes.axhspan(place, place + 1, color=ground, zorder=0, linewidth=0)
         heights = place + np.linspace(name_share, 1, len(marks) + 2)[1:-1]
         for height, (look, mean, ends, samples) in zip(heights, marks, strict=True):
             if len(samples) > 1:

@@ -22,8 +22,8 @@ def terms_of(report: Report, unit: str) -> list[Term]:
         ),
         Term(
             "No module + Viterbi",
-            "the trained network alone, decoded afterwards along its best path. A search sets "
-            "what a move costs.",
+            "the trained network alone, decoded afterwards along its best path. The study sets "
+            "what a move costs, or chooses it on validation.",
         ),
         Term(
             "Front end",

@@ -30,8 +30,12 @@ def capitalised(text: str) -> str:
 
 
 def with_sign(value: float, digits: int = 3) -> str:
-    """Write a number with a plus or a true minus sign."""
-    return f"{value:+z.{digits}f}".replace("-", "−")
+    """Write a number with a plus or a true minus sign, which it keeps if it rounds to 0.
+
+    >>> with_sign(-0.0001), with_sign(-1e-17)
+    ('−0.000', '+0.000')
+    """
+    return f"{round(value, 12) + 0.0:+.{digits}f}".replace("-", "−")
 
 
 def over_seeds(seeds: int) -> str:

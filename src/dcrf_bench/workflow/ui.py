@@ -97,7 +97,7 @@ class Mirror:
         self._records: dict[str, dict[str, object]] = {}
         self._entries: list[Entry] = []
         self._draw_run: DrawRun | None = None
-        self._copied = 0
+        self._copied, self._summed_up_at = 0, 0.0
 
     @property
     def is_catching_up(self) -> bool:
@@ -120,10 +120,14 @@ class Mirror:
             self._records, self._entries = results.summary["runs"], entries_of(results)
             if not self.is_reference:  # whose hundreds of pictures would take minutes
                 self.name, self._draw_run = results.summary["study"], drawing(results)
-            self._stamp = now
+            self._stamp, self._summed_up_at = now, summary.stat().st_mtime
 
     def _sync(self) -> None:
-        early = early_entries(self.folder, self._records)
+        early = [
+            # A study that was summed up after a run stopped, and without it, no longer has it.
+            store.as_replaced(k) if k.status != "RUNNING" and k.ended < self._summed_up_at else k
+            for k in early_entries(self.folder, self._records)
+        ]
         state = digest(self._stamp, [entry.fingerprint for entry in early])
         if state != self._synced or self.is_catching_up:
             wanted = [*early, *self._entries]

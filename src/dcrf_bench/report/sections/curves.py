@@ -77,8 +77,8 @@ def _convergence(experiment: Experiment, curves: pd.DataFrame) -> str:
     if not sentences:
         return "Training was too short to say whether it converged."
     return (
-        f"Had training converged? The best validation {measure.title} improved in "
-        f"{', and in '.join(sentences)}."
+        f"Had training converged? Along the runs' own curves, the best validation {measure.title} "
+        f"improved in {', and in '.join(sentences)}."
     )
 
 

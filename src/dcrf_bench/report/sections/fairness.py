@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dcrf_bench.report.comparisons import Comparison, differences, judged
 from dcrf_bench.report.experiment import SYSTEM, Experiment
 from dcrf_bench.report.page import MAIN, RIVALS, Section
 from dcrf_bench.report.sections.curves import late_gains
@@ -43,6 +44,14 @@ def modules_of(experiment: Experiment) -> dict[str, str]:
         if experiment.study.is_module(variant.system) and label in experiment.validated:
             found.setdefault(experiment.report.aliases.get(variant.system, variant.system), label)
     return found if NO_MODULE in found and len(found) > 1 else {}
+
+
+def gains_of(experiment: Experiment) -> list[Comparison]:
+    """Judge each module against no module, with Holm's correction for these pairs alone."""
+    if not (experiment.headline and (labels := modules_of(experiment))):
+        return []
+    pairs = [(labels[each], labels[NO_MODULE]) for each in labels if each != NO_MODULE]
+    return judged(experiment, differences(experiment, [experiment.headline], pairs))
 
 
 @lru_cache(maxsize=256)
@@ -142,7 +151,7 @@ def remarks(experiment: Experiment) -> Iterator[str]:
     found = efforts(experiment)
     yield from filter(None, [*inequalities(experiment), unsettled(experiment)])
     if not any(each.training_trials or each.decoding_trials > 0 for each in found.values()):
-        yield "No module was tuned."
+        yield "No row was tuned."
     if ends := [f"“{k}” ({listed(each.at_ends)})" for k, each in found.items() if each.at_ends]:
         yield f"A better value may lie beyond those that were tried for {listed(ends)}."
     for label in (label for label in found if found[label].ways):
@@ -156,17 +165,15 @@ def fairness_table(experiment: Experiment, found: Mapping[str, Effort], name: st
     )
     columns = [
         Column("Module", list(found)),
-        Column.of(
-            measure, "Gain over no module", over_none.reindex(list(found)), signed=True, best=0
-        ),
+        Column.of(measure, "Gain on validation", over_none.reindex([*found]), signed=True, best=0),
         Column.of(measure, "Gain in the second half", rows.second_half_gain, signed=True, best=0),
         *(Column(title, rows[key].tolist(), digits=0) for key, title in COUNTS.items()),
     ]
     caption = (
         f"How each module was reached. Both gains are in validation {measure.title}"
-        f"{', in points' * measure.percent}. The second is from half the steps to all. It is "
-        "read from a run of half the length if the study has one, and else from the runs' own "
-        "curves. Only a module with a chain has something to tune in decoding."
+        f"{', in points' * measure.percent}. The first is over no module. The second is from half "
+        "the steps to all, and is read from a run of half the length if the study has one, or else "
+        "from the runs' own curves. Only a module with a chain has something to tune in decoding."
     )
     return Table(f"{name}.fairness", caption, experiment.data, columns)
 

@@ -112,7 +112,8 @@ def score_table(
 def _measures_tables(experiment: Experiment) -> list[Table]:
     """Return all measures side by side: in the headline's test, and then in other conditions.
 
-    Of many conditions, only the first on each dataset gets such a table.
+    Of many conditions, only the first on each dataset gets such a table, and the first in which
+    a further measure is defined.
     """
     rows, measures = experiment.tests, experiment.report.measures
     # A measure that is newer than the results keeps its column. One that is never defined has none.
@@ -123,12 +124,17 @@ def _measures_tables(experiment: Experiment) -> list[Table]:
     for test in (experiment.headline, *experiment.main_tests):
         dataset = str(experiment.conditions[conditions[test]]["dataset"])
         shown.setdefault(conditions[test] if few or dataset in USERS_DATA else dataset, test)
+    for each in (each for each in measures if each.name in rows):
+        defined = rows.test[rows[each.name].notna()]
+        if not defined.isin(shown.values()).any():
+            shown.setdefault(conditions[defined.iloc[0]], defined.iloc[0])
     tables: list[Table] = []
     for test in shown.values() if len(measures) > 1 else ():
         columns = [Column("System", experiment.labels)]
         for each in measures:
             means = experiment.means(test, each).reindex(experiment.labels)
-            columns.append(Column.of(each, capitalised(heading_of(each)), means))
+            if means.count() or each.name not in rows:
+                columns.append(Column.of(each, capitalised(heading_of(each)), means))
         caption = f"{experiment.report.conditions.phrase(test)}, the mean of each measure."
         if lacking:
             caption += f" These results were stored without {listed(lacking)}."

@@ -1,12 +1,13 @@
 """An experiment's paired differences, and the winners that they name."""
 
 from dcrf_bench.report import plots
-from dcrf_bench.report.comparisons import FEWEST_UNITS, Comparison, differences, verdicts
+from dcrf_bench.report.comparisons import FEWEST_UNITS, TOO_FEW, Comparison, differences, verdicts
 from dcrf_bench.report.experiment import Experiment
 from dcrf_bench.report.intervals import LEVEL
 from dcrf_bench.report.looks import Look
 from dcrf_bench.report.page import Section
 from dcrf_bench.report.pictures import Picture
+from dcrf_bench.report.sections.fairness import gains_of
 from dcrf_bench.report.tables import Column, Table
 from dcrf_bench.report.wording import capitalised, counted, gap_text, listed, scale_of
 
@@ -26,13 +27,23 @@ def add_verdicts(section: Section, experiment: Experiment) -> None:
     decisive, declared = any(each.decisive for each in found), experiment.declared["compare"]
     prominent = decisive or declared or experiment.leads
     place = section.blocks if prominent else section.details
-    place += [_method(experiment, found), _verdict_table(experiment, found)]
+    place += [_method(experiment, found), _verdict_table(experiment, found, "comparisons")]
     if decisive:
         said = in_words(experiment, found)
         section.finding = said if declared else f"{section.finding} {said}"
         place += [_picture(experiment, found)] * (len(found) <= MOST_DRAWN)
+        _add_gains(section, experiment, found)
     if prominent and not set(experiment.main_tests) <= {each.test for each in found}:
         section.details.append(_table_of_each_test(experiment, experiment.main_tests))
+
+
+def _add_gains(section: Section, experiment: Experiment, found: list[Comparison]) -> None:
+    """Add the overview's verdicts against no module, if they name a winner that `found` lacks."""
+    gains, wins = gains_of(experiment), {(each.name, each.test) for each in found if each.winner}
+    if more := [each for each in gains if each.winner and (each.name, each.test) not in wins]:
+        start = "The overview sets each module against no module, and corrects for those pairs."
+        section.finding += f" {start} Then {listed(_wins(experiment, more))}."
+        section.blocks += [start, _verdict_table(experiment, gains, "gains")]
 
 
 def too_few(experiment: Experiment, units: int) -> str:
@@ -71,11 +82,7 @@ def in_words(experiment: Experiment, found: list[Comparison]) -> str:
     for test in dict.fromkeys(each.test for each in found):
         own = [each for each in found if each.test == test]
         clear = [each for each in own if each.winner]
-        wins: dict[str, list[str]] = {}
-        for each in clear[:MOST_QUOTED]:
-            winner, gap = str(each.winner), gap_text(experiment.measure, each.interval.mean)
-            wins.setdefault(winner, []).append(f"“{each.other(winner)}” by {gap}")
-        said = [f"“{winner}” beats {listed(losers)}." for winner, losers in wins.items()]
+        said = [f"{win}." for win in _wins(experiment, clear[:MOST_QUOTED])]
         if len(clear) > MOST_QUOTED:
             said.append(f"the table has {counted(len(clear) - MOST_QUOTED, 'more win')}.")
         level = [f"“{each.first}” and “{each.second}”" for each in own if not each.winner]
@@ -87,6 +94,14 @@ def in_words(experiment: Experiment, found: list[Comparison]) -> str:
             said[0] = f"{experiment.report.conditions.phrase(test)}, {said[0]}"
         sentences += map(capitalised, said)
     return " ".join(sentences)
+
+
+def _wins(experiment: Experiment, found: list[Comparison]) -> list[str]:
+    wins: dict[str, list[str]] = {}
+    for each in found:
+        winner, gap = str(each.winner), gap_text(experiment.measure, each.interval.mean)
+        wins.setdefault(winner, []).append(f"“{each.other(winner)}” by {gap}")
+    return [f"“{winner}” beats {listed(losers)}" for winner, losers in wins.items()]
 
 
 def _names(found: list[Comparison]) -> list[str]:
@@ -104,7 +119,7 @@ def _what(experiment: Experiment, unit: str) -> str:
     )
 
 
-def _verdict_table(experiment: Experiment, found: list[Comparison]) -> Table:
+def _verdict_table(experiment: Experiment, found: list[Comparison], name: str) -> Table:
     measure, unit = experiment.measure, experiment.unit
     means, ends = [each.interval.mean for each in found], [each.interval[1:3] for each in found]
     ahead = [
@@ -116,14 +131,14 @@ def _verdict_table(experiment: Experiment, found: list[Comparison]) -> Table:
         Column.of(measure, "Difference", means, intervals=ends, signed=True, best=0),
         Column(f"{capitalised(unit)}s with A ahead", ahead),
         Column("p, corrected", [each.corrected_p for each in found], digits=3, least=0.001),
-        Column("Winner", [each.winner or NO_WINNER for each in found]),
+        Column("Winner", [k.winner or (NO_WINNER if k.decisive else TOO_FEW) for k in found]),
     ]
     tests = listed(f"“{test}”" for test in dict.fromkeys(each.test for each in found))
     caption = (
         f"{_what(experiment, unit)} Tested: {tests}. Holm's method corrects the p-values for all "
         "rows, and the intervals are not corrected."
     )
-    return Table(f"{experiment.name}.comparisons", caption, experiment.data, columns)
+    return Table(f"{experiment.name}.{name}", caption, experiment.data, columns)
 
 
 def _table_of_each_test(experiment: Experiment, tests: dict[str, str]) -> Table:
@@ -135,7 +150,7 @@ def _table_of_each_test(experiment: Experiment, tests: dict[str, str]) -> Table:
         means, ends = [cell[0] for cell in cells], [cell[1:3] for cell in cells]
         options = {"signed": True, "best": 0, "quantity": "Difference"}
         columns.append(Column.of(experiment.measure, heading, means, None, ends, **options))
-    what = _what(experiment, experiment.unit_in(tests))
+    what = _what(experiment, "s or ".join(dict.fromkeys(experiment.unit_in([k]) for k in tests)))
     caption = f"{what} They are not corrected for their number, and name no winner."
     return Table(f"{experiment.name}.differences", caption, experiment.data, columns)
 

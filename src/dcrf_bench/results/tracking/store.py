@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -96,12 +97,21 @@ def _sync(
                 _mark_as_replaced(client, run, key.removeprefix(owner))
 
 
+def as_replaced(entry: Entry) -> Entry:
+    tags = _replaced_tags(entry.tags, entry.name)
+    return replace(entry, name=tags.pop(NAME), tags=tags)
+
+
+def _replaced_tags(tags: Mapping[str, str], name: str) -> dict[str, str]:
+    kept = {k: v for k, v in tags.items() if not k.startswith((IN_EXPERIMENT, CHOSEN))}
+    return kept | {"kind": REPLACED, NAME: f"({REPLACED}) {name}"}
+
+
 def _mark_as_replaced(client: MlflowClient, run: Run, key: str) -> None:
     """Rename a run, and take it out of the study's filters. A sync that wants it undoes this."""
     stored = run.data.tags
     if (written := _written(stored, key)).get("kind") != REPLACED:
-        ours = {k: v for k, v in written.items() if not k.startswith((IN_EXPERIMENT, CHOSEN))}
-        ours |= {"kind": REPLACED, NAME: f"({REPLACED}) {written.get(NAME, key)}"}
+        ours = _replaced_tags(written, written.get(NAME, key))
         _set_tags(client, run, _run_tags(stored, ours, key) | {FINGERPRINT: ""})
 
 
