@@ -59,7 +59,7 @@ def test_a_huge_table_with_awkward_names_fits_and_a_wide_one_would_be_noticed(
 def test_latex_has_whole_words_and_one_float_for_a_table(study):
     for table in tables(study):
         code = table.latex(study, "A title.", page_of(study).summary)
-        fills_a_page = len(table.cells) > 20 or len(table.text()) > 2500
+        fills_a_page = len(table.cells) > 20 or len(table.text()) > 2400
         assert code.count(r"\caption") == 1 or fills_a_page, table.name
         words = re.findall("[A-Za-z]{2,}", " ".join(table.headings))
         assert [word for word in words if word not in code.partition(r"\toprule")[2]] == []

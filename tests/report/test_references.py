@@ -51,7 +51,8 @@ def test_of_many_conditions_each_dataset_gets_one_table_of_measures():
         names = tables_in(section_of(experiment))
         return [name.rpartition(".")[2] for name in names if ".measures." in name]
 
-    assert len(tabled(changed("ensemble", "modules"))) == 1  # beside Bach10, the rendered quartets
+    # Beside Bach10 stand the rendered quartets, and the only test with an F where voices rest.
+    assert tabled(changed("ensemble", "modules")) == ["singers", "resting"]
     experiment = changed("melody", "modules")
     for name in ("alone", "noise"):
         experiment.conditions[name]["dataset"] = "custom"
