@@ -1,6 +1,6 @@
 # The fair comparison on speech:
 #   make fair_an4 AN4_PATH=/path/to/an4
-# docs/overview.md has its design and its cost. It has not been run.
+# docs/overview.md has its design and its cost.
 
 task: speech
 study: fair_an4
@@ -14,17 +14,22 @@ seeds: 3
 triphone: {states: 404} # as the study an4 chose on these validation speakers
 training: {epochs: 20, validate_every: 5, optimizer: muon, bfloat16: true}
 
-enabled: [rate_search, cost_search, scale_search, dcrf_cross, fair]
+enabled: [rate_search, high_rates, cost_search, scale_search, dcrf_cross, fair]
 
 experiments:
   rate_search:
-    set: {training.epochs: 10} # half, which also shows what twice the steps gain
-    grid: {model.temporal: [none, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
-    tune:
+    set: &half {training.epochs: 10} # half, which also shows what twice the steps gain
+    grid: {model.temporal: [none, bilstm, transformer, dcrf, dcrf_tuned]}
+    tune: &rates
       search: {training.lr: {low: 0.001, high: 0.009}}
       trials: 3
       seeds: 1
       test: false
+
+  # The TCN chose the high end of that range, so its own is moved.
+  high_rates:
+    set: {<<: *half, model.temporal: tcn}
+    tune: {<<: *rates, search: {training.lr: {low: 0.003, high: 0.027}}}
 
   # Each row with a chain gets six trials of decoding, which train nothing, and so get every seed.
   cost_search:
@@ -57,7 +62,7 @@ experiments:
     title: The temporal modules, trained and tuned alike
     question: Which temporal module helps most?
     grid: {model.temporal: [none, none_viterbi, bilstm, tcn, transformer, dcrf, dcrf_tuned]}
-    use_tuned: [rate_search, cost_search, scale_search]
+    use_tuned: [rate_search, high_rates, cost_search, scale_search]
     use_best: [dcrf_cross]
     compare:
       pairs:
