@@ -125,13 +125,45 @@ def test_the_docs_quote_the_fair_study_of_the_papers_task():
     for row in rows.itertuples():
         gain, low, high = map(with_sign, (row.gain, row.gain_low, row.gain_high))
         assert f"| {row.title} | {row.score:.3f} | {gain} | {low} to {high} |" in FINDINGS
+
+
+def test_the_readme_quotes_the_overview():
+    gain = OVERVIEW.set_index("task", append=True).gain.unstack()
+    louder, melody = gain.louder_voice, gain.melody
     for words in [
-        f"it gains {rows.gain.none_viterbi:.3f} in accuracy",
-        f"({rows.gain.dcrf_tuned:.3f}) if it is trained by its likelihood",
-        f"and {rows.gain.dcrf:.3f} to {rows.gain.dcrf_t_band:.3f} with the paper's loss",
-        f"gain {rows.gain[['bilstm', 'tcn', 'transformer']].max():.3f} or less",
+        f"It gains {louder.none_viterbi:.3f} in accuracy",
+        f"gains about as much ({louder.dcrf_tuned:.3f})",
+        f"a dCRF gains {louder.dcrf:.3f} to {louder.dcrf_t_band:.3f}",
+        f"It gains {melody.dcrf:.3f} in accuracy",
+        f"A Transformer gains {melody.transformer:.3f}",
+        f"It gains {gain.ensemble.none_viterbi:.3f} in multi-pitch F",
     ]:
         assert words in README
+    assert set(OVERVIEW.query("task == 'speech'").verdict.dropna()) == {"not shown"}
+
+
+def test_the_docs_quote_what_each_way_to_train_a_dcrf_gains():
+    page = (ROOT / "docs/overview.md").read_text(encoding="utf-8")
+    ways = pd.read_csv(ROOT / "reports/reference/tables/the.ways.csv").iloc[:, 1:-1]
+    assert ways.shape == (5, 4)
+    for gains in ways.itertuples(index=False):
+        cells = (
+            "–" if pd.isna(gain) else with_sign(gain, digits)
+            for gain, digits in zip(gains, (3, 3, 3, 1), strict=True)
+        )
+        assert f"| {' | '.join(cells)} |" in page
+
+
+def test_the_docs_quote_the_fair_study_of_speech():
+    page = (ROOT / "docs/speech.md").read_text(encoding="utf-8")
+    rows = OVERVIEW[OVERVIEW.study == "fair_an4"]
+    assert len(rows) == 7
+    assert f"| No module | {100 * rows.score.none:.1f} |" in page
+    for row in rows.drop("none").itertuples():
+        gain, low, high = (
+            with_sign(100 * each, 1) for each in (row.gain, row.gain_low, row.gain_high)
+        )
+        assert f"| {row.title} | {100 * row.score:.1f} | {gain} | {low} to {high} |" in page
 
 
 @pytest.mark.parametrize("study", QUOTED)
@@ -158,7 +190,7 @@ def test_the_docs_quote_the_study_of_speech():
         assert figures == [with_sign(value, 1) for value in gaps.loc[name]]
     mean = rates.arpa.groupby("temporal").mean()
     assert f"rate of {mean.dnn_smbr:.1f}% after sequence training" in README
-    assert f"has {mean.dnn:.1f}%, and {mean.dnn_dcrf:.1f}% with a dCRF" in README
+    assert f"its network has {mean.dnn:.1f}%" in README
 
 
 @pytest.mark.parametrize("listed_from", ["the results", "the recordings"])

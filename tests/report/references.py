@@ -10,7 +10,7 @@ from dcrf_bench.results.tables import Results
 from dcrf_bench.workflow.rules.report import reported
 
 FOLDER = Path(__file__).parents[2] / "results/reference"
-STUDIES = ["bach10", "fair_bach10", "melody", "ensemble", "an4"]
+STUDIES = ["bach10", "fair_bach10", "melody", "ensemble", "an4", "fair_an4"]
 
 
 @cache

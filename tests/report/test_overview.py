@@ -50,6 +50,15 @@ def test_a_gain_is_scipys_and_a_lower_error_rate_is_a_gain():
     assert speech.missing == ["none_viterbi", "bilstm", "tcn", "transformer"]
 
 
+def test_the_advice_says_which_way_the_score_moves():
+    (louder,), (speech,) = (
+        tasks_in({name: reported(results_of(name))}) for name in ("fair_bach10", "fair_an4")
+    )
+    assert "raises the test's accuracy by 0.050" in louder.advice()
+    assert speech.rows.score[speech.best] > speech.rows.score["none"]
+    assert "raises the test's word error rate by 0.3 points" in speech.advice()
+
+
 def test_a_studys_report_has_the_overviews_verdicts_and_every_measure():
     section = page_of("ensemble").sections[0]
     assert "Then “No module + Viterbi” beats “No module” by 0.004." in section.finding

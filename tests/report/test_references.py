@@ -100,6 +100,9 @@ def test_the_opening_counts_every_dcrf_names_its_rivals_and_advises_by_validatio
     assert "It loses to “DNN-HMM”." in found.reasons
     assert "a DNN-HMM if your labels have octaves, and “dCRF-T, band start” if" in found.advice
     assert page_of("an4").opening.advice.startswith("“DNN-HMM + softmax”")
+    assert (
+        "each dCRF raises word error rate by 0.1 points," in page_of("fair_an4").opening.reasons[0]
+    )
 
 
 def test_of_two_that_tie_on_validation_the_smaller_is_advised():

@@ -125,8 +125,8 @@ class TaskRows:
         if self.best == NO_MODULE:
             said = f"Use no module, {self.why}."
         else:
-            verb = "gains" if row.gain >= 0 else "loses"
-            gain = f"{verb} {gap_text(measure, row.gain)} in {measure.title}"
+            verb = "raises" if measure.merit(row.gain) >= 0 else "lowers"
+            gain = f"{verb} the test's {measure.title} by {gap_text(measure, row.gain)}"
             doubt = {
                 TOO_FEW: f", but its test {self.main.unit}s are too few to name a winner",
                 "not shown": ", which could be chance",

@@ -126,12 +126,11 @@ def _gains(experiment: Experiment, gains: dict[str, float]) -> str:
     ordered = sorted(gains, key=lambda crf: gains[crf] if mixed else abs(gains[crf]))
     if not any(round(scale_of(measure) * gain, measure.digits) for gain in gains.values()):
         return f"the {measure.title} is the same with the dCRF as without it"
-    if len(gains) == 1:
-        return f"“{ordered[0]}” {verb} {measure.title} by {gap_text(measure, gains[ordered[0]])}"
-    ends = (
-        f"{gap_text(measure, gains[crf], mixed)} (“{crf}”)" for crf in (ordered[0], ordered[-1])
-    )
-    return f"a dCRF {verb} {measure.title} by {' to '.join(ends)}"
+    least, most = (gap_text(measure, gains[crf], mixed) for crf in (ordered[0], ordered[-1]))
+    if least == most:
+        subject = "each dCRF" if len(gains) > 1 else f"“{ordered[0]}”"
+        return f"{subject} {verb} {measure.title} by {least}"
+    return f"a dCRF {verb} {measure.title} by {least} (“{ordered[0]}”) to {most} (“{ordered[-1]}”)"
 
 
 def _against_rivals(evidence: Evidence, alike: list[Experiment]) -> list[str]:
