@@ -57,6 +57,7 @@ def test_the_advice_says_which_way_the_score_moves():
     assert "raises the test's accuracy by 0.050" in louder.advice()
     assert speech.rows.score[speech.best] > speech.rows.score["none"]
     assert "raises the test's word error rate by 0.3 points" in speech.advice()
+    assert speech.advice().endswith("the network alone may do as well.")
 
 
 def test_a_studys_report_has_the_overviews_verdicts_and_every_measure():

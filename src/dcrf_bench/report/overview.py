@@ -139,6 +139,8 @@ class TaskRows:
             row = self.rows.loc[other]
             gain = gap_text(measure, row.gain)
             return f"{said} “{row.title}” adds {_size(row)}, and its gain of {gain} is shown."
+        if helping.empty and row.verdict == "not shown":
+            return f"{said} No gain is shown here, so the network alone may do as well."
         names = [f"“{title}”" for title in helping.title]
         return said + (
             f" A gain is shown for {listed(names)}{' too' * (use == 'Use')}." if names else ""
